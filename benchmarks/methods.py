@@ -1,0 +1,83 @@
+"""The regressors under comparison, each as ``fit(X, y, seed) -> Fitted``."""
+
+import json
+from collections.abc import Callable
+from functools import partial
+from itertools import product
+from typing import NamedTuple
+
+import numpy as np
+import sympy
+from sklearn.linear_model import RidgeCV
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+
+from benchmarks.protocol import count_nodes
+
+
+class Fitted(NamedTuple):
+    predict: Callable[[np.ndarray], np.ndarray]
+    size: Callable[[], int]  # Deferred, so that counting nodes is not timed.
+
+
+def fit_mgp(X: np.ndarray, y: np.ndarray, seed: int, variant: str = "", **settings: float) -> Fitted:
+    from mgp import FeatRegressor
+
+    make = partial(FeatRegressor.from_paper, variant) if variant else FeatRegressor
+    model = make(random_state=seed, **settings).fit(X, y)
+    return Fitted(model.predict, lambda: count_nodes(model.to_sympy()))
+
+
+def fit_operon(X: np.ndarray, y: np.ndarray, seed: int, symbols: str) -> Fitted:
+    from pyoperon.sklearn import SymbolicRegressor
+
+    model = SymbolicRegressor(
+        allowed_symbols=symbols,
+        population_size=500,
+        pool_size=500,
+        max_length=50,
+        optimizer_iterations=5,
+        generations=100_000,
+        max_evaluations=500_000,
+        max_time=60,
+        objectives=["r2"],
+        n_threads=1,
+        random_state=seed,
+    ).fit(np.asfortranarray(X), y)
+    return Fitted(
+        lambda rows: model.predict(np.asfortranarray(rows)),
+        lambda: count_nodes(sympy.sympify(model.get_model_string(model.model_, 12))),
+    )
+
+
+def fit_xgboost(X: np.ndarray, y: np.ndarray, seed: int) -> Fitted:
+    """Choose depth, leaf size and the number of trees by cross-validation on the training rows."""
+    import xgboost
+
+    rows = xgboost.DMatrix(X, y, nthread=1)
+    shared = {"eta": 0.05, "subsample": 0.8, "nthread": 1, "seed": seed}
+    trials = []
+    for depth, leaf in product((2, 4, 6, 8), (1, 5)):
+        settings = shared | {"max_depth": depth, "min_child_weight": leaf}
+        curve = xgboost.cv(settings, rows, 1000, nfold=3, early_stopping_rounds=30, seed=seed)
+        trials.append((curve["test-rmse-mean"].iloc[-1], len(curve), json.dumps(settings)))
+    _, trees, best = min(trials)
+    model = xgboost.train(json.loads(best), rows, trees)
+    return Fitted(model.inplace_predict, lambda: sum(tree.count("\n") for tree in model.get_dump()))
+
+
+def fit_ridge(X: np.ndarray, y: np.ndarray, seed: int) -> Fitted:
+    model = make_pipeline(StandardScaler(), RidgeCV(np.logspace(-3, 3, 13))).fit(X, y)
+    return Fitted(model.predict, lambda: 3 * X.shape[1] + 2)
+
+
+METHODS: dict[str, Callable[[np.ndarray, np.ndarray, int], Fitted]] = {
+    "mgp": fit_mgp,
+    "mgp-effort-4": partial(fit_mgp, effort=4),
+    "mgp-effort-16": partial(fit_mgp, effort=16),
+    "feat-stagexo": partial(fit_mgp, variant="stagexo"),
+    "operon-arithmetic": partial(fit_operon, symbols="add,mul,aq,constant,variable"),
+    "operon-full": partial(fit_operon, symbols="add,mul,aq,exp,log,sin,tanh,constant,variable"),
+    "xgboost": fit_xgboost,
+    "ridge": fit_ridge,
+}

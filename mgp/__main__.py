@@ -1,0 +1,5 @@
+import sys
+
+from mgp.cli import main
+
+sys.exit(main())

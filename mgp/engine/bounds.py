@@ -1,0 +1,52 @@
+"""Interval arithmetic: how far a tree can stray when each input roams over a given range."""
+
+import numpy as np
+from numpy import float32
+
+from mgp.engine.codegen import apply
+from mgp.engine.interpreter import child
+from mgp.engine.jit import lean
+from mgp.engine.workspace import Record, Tape
+from mgp.program.primitives import LEAF, PRIMITIVES, Boolean, Shape
+
+_STAYS_WITHIN_ONE = np.array([primitive.shape is Shape.WAVE or primitive.ret is Boolean for primitive in PRIMITIVES])
+_CANDIDATES = 9  # Three for each of two arguments
+
+
+@lean
+def _candidate(low: float32, high: float32, edge: Record, which: int) -> float32:
+    """Return either end of an interval, or its point that the edge takes nearest to zero."""
+    if which < 2:
+        return edge.weight * (high if which else low) + edge.offset
+    ends = (edge.weight * low + edge.offset, edge.weight * high + edge.offset)
+    return min(max(float32(0), min(ends)), max(ends))
+
+
+@lean
+def find_bounds(program: np.ndarray, box: np.ndarray, tape: Tape) -> None:
+    """Write each node's least and greatest value to the first two of its `tape.values`. `box` has them for each input.
+
+    A primitive that is monotone on each side of zero has its extremes where each argument is at an end or at zero, so
+    its own formula bounds it. The roots' edges must be clear, and the adjoints are overwritten.
+    """
+    bounds, plain = tape.values, program[0]
+    for node in range(program.size - 1, -1, -1):
+        opcode = program[node].opcode
+        if opcode == LEAF:
+            low, high = box[program[node].column, 0], box[program[node].column, 1]
+        elif _STAYS_WITHIN_ONE[opcode]:
+            low, high = float32(-1), float32(1)
+        else:
+            left, right = node + 1, child(program, tape.ends, node, 1)
+            spare = tape.adjoints[node]
+            a, b, out = spare[:_CANDIDATES], spare[_CANDIDATES:], spare[2 * _CANDIDATES : 3 * _CANDIDATES]
+            for index in range(_CANDIDATES):
+                a[index] = _candidate(bounds[left, 0], bounds[left, 1], program[left], index % 3)
+                b[index] = _candidate(bounds[right, 0], bounds[right, 1], program[right], index // 3)
+            apply(opcode, (a, plain, b, plain), out)
+            low, high = float32(np.inf), float32(-np.inf)
+            for value in out:
+                # Past a pole anything may happen.
+                low = min(low, value) if np.isfinite(value) else float32(-np.inf)
+                high = max(high, value) if np.isfinite(value) else float32(np.inf)
+        bounds[node, 0], bounds[node, 1] = low, high

@@ -1,0 +1,70 @@
+"""Forward and backward passes over a program: one or more trees in prefix order, one after another."""
+
+import numpy as np
+from numpy import float32
+
+from mgp.engine.codegen import apply, chain
+from mgp.engine.jit import lean
+from mgp.engine.vectors import fill, scale
+from mgp.engine.workspace import Tape
+from mgp.program.primitives import LEAF, PRIMITIVES
+
+ARITY = np.array([len(primitive.args) for primitive in PRIMITIVES] + [0])
+_IS_SMOOTH = np.array([bool(primitive.slopes) for primitive in PRIMITIVES] + [False])
+
+
+@lean
+def link(program: np.ndarray, ends: np.ndarray) -> int:
+    """Note where each subtree ends, and count the trees. Every other pass needs this first."""
+    trees = 0
+    for node in range(program.size - 1, -1, -1):
+        end = node + 1
+        for _ in range(ARITY[program[node].opcode]):
+            end = ends[end]
+        ends[node] = end
+        trees += 1 - ARITY[program[node].opcode]
+    return trees
+
+
+@lean
+def child(program: np.ndarray, ends: np.ndarray, node: int, position: int) -> int:
+    """Return the node's first or second argument. The second argument of a unary node is its first again."""
+    return ends[node + 1] if position and ARITY[program[node].opcode] == 2 else node + 1
+
+
+@lean
+def forward(program: np.ndarray, inputs: np.ndarray, first_row: int, rows: int, tape: Tape) -> None:
+    """Fill `tape.values` for `rows` rows of the inputs."""
+    values = tape.values
+    for node in range(program.size - 1, -1, -1):
+        if program[node].opcode == LEAF:
+            scale(float32(1), inputs[program[node].column, first_row : first_row + rows], values[node, :rows])
+            continue
+        left, right = node + 1, child(program, tape.ends, node, 1)
+        arguments = (values[left], program[left], values[right], program[right])
+        apply(program[node].opcode, arguments, values[node, :rows])
+
+
+@lean
+def backward(program: np.ndarray, rows: int, tape: Tape) -> None:
+    """Carry the adjoints that the caller put at the roots down to every other node."""
+    values, adjoints = tape.values, tape.adjoints
+    for node in range(program.size):
+        opcode = program[node].opcode
+        for position in range(ARITY[opcode]):
+            left, right = node + 1, child(program, tape.ends, node, 1)
+            arguments = (values[left], program[left], values[right], program[right])
+            out = adjoints[right if position else left, :rows]
+            if _IS_SMOOTH[opcode]:
+                chain(2 * opcode + position, arguments, values[node], program[node].weight, adjoints[node], out)
+            else:
+                fill(float32(0), out)
+
+
+@lean
+def clear_root_edges(program: np.ndarray, ends: np.ndarray) -> None:
+    """A root has no parent, and the linear model supplies its scale."""
+    root = 0
+    while root < program.size:
+        program[root].weight, program[root].offset = 1, 0
+        root = ends[root]

@@ -1,0 +1,127 @@
+"""How code is compiled and cached.
+
+Python calls a `kernel`. It has one explicit signature, because Numba's cache can be corrupted when processes compile
+different signatures of one function at once. Compiled code calls a `helper`, which is built into each kernel that
+uses it.
+"""
+
+import hashlib
+import logging
+import os
+import re
+import sys
+from collections.abc import Callable
+from functools import cache, cached_property, update_wrapper
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numba
+import platformdirs
+from numba import types
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# NumPy's error model lets division vectorise. The flags are named because `fastmath=True` assumes away NaN.
+_OPTIONS: dict[str, Any] = {"error_model": "numpy", "fastmath": {"contract"}}
+_HELPER_OPTIONS = _OPTIONS | {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+_LEAN_OPTIONS = _HELPER_OPTIONS | {"_nrt": False}
+_IMPORT = re.compile(r"^\s*(?:from|import) (mgp[\w.]*)(?: import (\([^)]*\)|.*))?", re.MULTILINE)
+_PACKAGE = Path(__file__).parents[1]
+
+FLOATS, FLOAT_ROWS = types.float32[::1], types.float32[:, ::1]
+DOUBLES, DOUBLE_ROWS = types.float64[::1], types.float64[:, ::1]
+INDICES = types.int64[::1]
+
+
+def helper(function: Function) -> Function:
+    """Compile a function that other compiled code calls."""
+    return numba.njit(**_HELPER_OPTIONS)(function)
+
+
+def lean(function: Function) -> Function:
+    """Compile a helper that neither makes nor returns arrays, without the cost of counting references to them."""
+    return numba.njit(**_LEAN_OPTIONS)(function)
+
+
+def reduction(function: Function) -> Function:
+    """Compile a `lean` helper whose sums may be reordered, which vector instructions need."""
+    return numba.njit(**_LEAN_OPTIONS | {"fastmath": {"contract", "reassoc", "nsz"}})(function)
+
+
+def scalar(function: Function) -> Function:
+    """Compile a function of numbers that always melts into the loop that calls it, so that the loop vectorises."""
+    return numba.njit(**_HELPER_OPTIONS, forceinline=True)(function)
+
+
+class Kernel:
+    """A function that is compiled, or loaded from the disk cache, when it is first called."""
+
+    def __init__(self, function: Callable[..., Any], signature: Any) -> None:
+        self.py_func = function
+        self.signature = signature
+        update_wrapper(self, function)
+
+    @cached_property
+    def compiled(self) -> Any:
+        folder = _cache_folder(self.py_func.__module__)
+        if folder is None or not any(folder.glob(f"*/*.{self.py_func.__qualname__}-*.nbi")):
+            _announce_compiling()
+        # Numba reads this setting when a dispatcher is made, and it belongs to the user the rest of the time.
+        settings: Any = numba.config
+        users_folder, settings.CACHE_DIR = settings.CACHE_DIR, str(folder)
+        try:
+            return numba.njit(self.signature, cache=folder is not None, **_OPTIONS)(self.py_func)
+        finally:
+            settings.CACHE_DIR = users_folder
+
+    def __call__(self, *args: Any) -> Any:
+        return self.compiled(*args)
+
+    def __reduce__(self) -> str:
+        return self.py_func.__qualname__
+
+
+def kernel(*argument_types: Any) -> Callable[[Callable[..., Any]], Kernel]:
+    """Make a function callable from Python with arguments of exactly these Numba types."""
+    return lambda function: Kernel(function, argument_types)
+
+
+@cache
+def _announce_compiling() -> None:
+    logging.getLogger("mgp").warning(
+        "mgp is compiling its kernels for this machine, once. This can take half a minute."
+    )
+
+
+@cache
+def _cache_folder(module: str) -> Path | None:
+    """Name a writable folder after the source of `module` and of all that it imports from this package.
+
+    Numba looks only at a kernel's own file, so it would keep stale code after an edit to a callee or a constant.
+    """
+    digest = hashlib.sha256(f"{sys.version} {numba.__version__}".encode())
+    pending, seen = [Path(str(sys.modules[module].__file__))], set()
+    while pending:
+        if (file := pending.pop()) not in seen:
+            seen.add(file)
+            source = file.read_text(encoding="utf-8")
+            digest.update(source.encode())
+            pending += _imported_files(source)
+    root = os.environ.get("NUMBA_CACHE_DIR") or platformdirs.user_cache_dir()
+    folder = Path(root, "mgp", f"{module}-{digest.hexdigest()[:16]}")
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError:
+        return None
+    return folder if os.access(folder, os.W_OK) else None
+
+
+def _imported_files(source: str) -> list[Path]:
+    files = []
+    for module, names in _IMPORT.findall(source):
+        for dotted in [module, *(f"{module}.{name}" for name in re.findall(r"\w+", names))]:
+            parts = dotted.split(".")[1:]
+            # A checkout without symlinks keeps some subpackages beside this package, not inside it.
+            for path in (_PACKAGE.joinpath(*parts), _PACKAGE.parent.joinpath(*parts)):
+                files += [file for file in (path.with_suffix(".py"), path / "__init__.py") if file.is_file()]
+    return files

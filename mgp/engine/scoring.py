@@ -1,0 +1,93 @@
+"""Fit the linear model on cached columns, and measure it on rows that it did not fit."""
+
+import numpy as np
+from numba import types
+from numpy import float32
+
+from mgp.engine.jit import DOUBLE_ROWS, FLOAT_ROWS, FLOATS, INDICES, kernel, lean
+from mgp.engine.linear import RIDGE, extend_gram, find_residuals, solve
+from mgp.engine.vectors import add_scaled, dot, fill, scale, standardise
+from mgp.engine.workspace import SUMMARIES, TABLE, Table
+
+_LEAST_SHARE_LEFT = float32(1e-3)
+
+
+@lean
+def _leave_one_out(
+    columns: np.ndarray, features: np.ndarray, factor: np.ndarray, table: Table, spare: np.ndarray, errors: np.ndarray
+) -> None:
+    """Raise each row's squared error to what it would be had one observation there not been fitted."""
+    targets = len(table.targets)
+    leverage, basis = spare[0], spare[1:]
+    fill(float32(1), leverage)  # The intercept's share
+    for feature in range(features.size):
+        coordinates, unit = factor[targets + feature], basis[feature]
+        inverse = 1 / coordinates[targets + feature]
+        scale(float32(inverse), columns[features[feature]], unit)
+        for earlier in range(feature):
+            add_scaled(float32(-inverse * coordinates[targets + earlier]), basis[earlier], unit)
+        for row in range(unit.size):
+            leverage[row] += unit[row] * unit[row]
+    weights = table.observation_weights
+    for row in range(errors.size):
+        left = max(float32(1) - weights[row] * leverage[row], _LEAST_SHARE_LEFT)
+        errors[row] /= left * left
+
+
+@kernel(INDICES, TABLE, FLOAT_ROWS, SUMMARIES, types.int64, types.float64, types.boolean, DOUBLE_ROWS, FLOATS)
+def score(
+    slots: np.ndarray,
+    table: Table,
+    columns: np.ndarray,
+    summaries: np.ndarray,
+    first_spare: int,
+    shrinkage: float,
+    leave_one_out: bool,
+    coefficients: np.ndarray,
+    case_errors: np.ndarray,
+) -> tuple[float, float, int, float, float, int]:
+    """Fill `coefficients` and `case_errors` (the first rows' squared errors).
+
+    The ridge grows by `shrinkage` times the training error, so an exact fit is not shrunk. Returns the training and
+    validation errors; the features' total size, total freedom and greatest reach; and how many are of no use.
+    """
+    targets, spare = len(table.targets), columns[first_spare:]
+    gram, factor = np.empty((slots.size, slots.size)), np.empty((slots.size, slots.size))
+    extend_gram(columns, slots, table.weights, targets, gram)
+    training_error = 0.0
+    for _ in range(2 if shrinkage else 1):
+        solve(gram, targets, RIDGE + shrinkage * training_error, factor, coefficients)
+        training_error = find_residuals(columns, slots, table.weights, coefficients, spare)
+    errors = spare[targets]
+    fill(float32(0), errors)
+    for target in range(targets):
+        residual = spare[target]
+        for row in range(errors.size):
+            errors[row] += residual[row] * residual[row] * (float32(1) / float32(targets))
+    if leave_one_out:
+        _leave_one_out(columns, slots[targets:], factor, table, spare[targets + 1 :], errors)
+    scale(float32(1), errors, case_errors)
+    validation_error = float(dot(errors, table.weights if leave_one_out else table.validation_weights))
+    size, freedom, reach, useless = 0, 0.0, 0.0, 0
+    for feature in range(targets, slots.size):
+        summary = summaries[slots[feature]]
+        size, freedom, reach = size + summary.size, freedom + summary.freedom, max(reach, summary.reach)
+        useless += factor[feature, feature] == np.inf
+    return training_error, validation_error, size, freedom, reach, useless
+
+
+@kernel(FLOAT_ROWS, INDICES, FLOATS)
+def correlate(columns: np.ndarray, slots: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """Return the whole matrix of correlations among standardised columns."""
+    gram = np.empty((slots.size, slots.size))
+    extend_gram(columns, slots, weights, 0, gram)
+    for row in range(slots.size):
+        for column in range(row):
+            gram[column, row] = gram[row, column]
+    return gram
+
+
+@kernel(FLOAT_ROWS, FLOATS)
+def standardise_all(columns: np.ndarray, weights: np.ndarray) -> None:
+    for index in range(len(columns)):
+        standardise(columns[index], weights)

@@ -1,0 +1,59 @@
+"""The arrays that the kernels share. Each data column is one contiguous float32 row."""
+
+import math
+from typing import Any, NamedTuple
+
+import numba
+import numpy as np
+from numba import types
+
+from mgp.engine.jit import FLOAT_ROWS, FLOATS, INDICES
+from mgp.program.tree import INSTRUCTION
+
+# Rows are padded to a multiple of this, so that no vector loop ends in a slow scalar tail.
+LANES = 32
+
+# What is known of a cached column, besides its values.
+SUMMARY = np.dtype([("mean", "f4"), ("spread", "f4"), ("reach", "f4"), ("size", "i4"), ("freedom", "f4")])
+
+Record = Any  # One element of a structured array, whose fields compiled code reads as attributes
+
+
+class Table(NamedTuple):
+    """The data of one search. Held-out rows and padding have weight zero."""
+
+    inputs: np.ndarray  # (columns, rows)
+    targets: np.ndarray  # (targets, rows), standardised
+    weights: np.ndarray  # (rows,), summing to 1
+    observation_weights: np.ndarray  # (rows,) the weight that goes when one observation is left out
+    validation_weights: np.ndarray  # (rows,), summing to 1 if any rows are held out
+
+
+class Tape(NamedTuple):
+    """The interpreter's memory, with one entry for each node of the program."""
+
+    values: np.ndarray  # (nodes, block) each node's output, before its edge
+    adjoints: np.ndarray  # (nodes, block) the slope of the root along each node's output, after its edge
+    ends: np.ndarray  # (nodes,) where each node's subtree ends, which is where its right sibling starts
+
+
+PROGRAM = numba.from_dtype(INSTRUCTION)[::1]
+SUMMARIES = numba.from_dtype(SUMMARY)[::1]
+TABLE = types.NamedTuple([FLOAT_ROWS, FLOAT_ROWS, FLOATS, FLOATS, FLOATS], Table)
+TAPE = types.NamedTuple([FLOAT_ROWS, FLOAT_ROWS, INDICES], Tape)
+
+
+def padded(rows: int) -> int:
+    return -(-rows // LANES) * LANES
+
+
+def aligned_zeros(*shape: int) -> np.ndarray:
+    """Return float32 zeros that start on a cache line, so that no vector load straddles two."""
+    count, line = math.prod(shape), 16
+    memory = np.zeros(count + line, np.float32)
+    start = -(memory.ctypes.data // memory.itemsize) % line
+    return memory[start : start + count].reshape(shape)
+
+
+def new_tape(nodes: int, block: int) -> Tape:
+    return Tape(aligned_zeros(nodes, block), aligned_zeros(nodes, block), np.zeros(nodes, np.int64))

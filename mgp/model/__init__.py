@@ -1,0 +1,1 @@
+"""A fitted formula: refitting, predicting and exporting. Nothing here is compiled."""

@@ -1,0 +1,67 @@
+"""Expressions as SymPy holds and prints them.
+
+SymPy's own evaluation is off throughout. It would multiply out sums and move constants out of exponentials, which
+changes the rounding and can overflow.
+"""
+
+from collections.abc import Callable, Sequence
+
+import sympy
+from sympy.printing.str import StrPrinter
+
+from mgp.program.expression import Call, Expression, Product, Sum, Variable
+
+_FUNCTIONS = {
+    "abs": sympy.Abs,
+    "cos": sympy.cos,
+    "exp": sympy.exp,
+    "log": sympy.log,
+    "max": sympy.Max,
+    "pow": sympy.Pow,
+    "sin": sympy.sin,
+    "tanh": sympy.tanh,
+}
+_COMPARISONS: dict[str, Callable[..., sympy.Basic]] = {"equal": sympy.Eq, "less": sympy.Lt, "less_equal": sympy.Le}
+
+
+def to_sympy(expression: Expression, names: Sequence[str]) -> sympy.Expr:
+    match expression:
+        case Variable(column):
+            return sympy.Symbol(names[column])
+        case Sum(constant, terms):
+            summands = [_scaled(coefficient, to_sympy(term, names)) for term, coefficient in terms]
+            return sympy.Add(*summands, *([_number(constant)] if constant else []), evaluate=False)
+        case Product(factors):
+            return sympy.Mul(*(_raised(to_sympy(base, names), exponent) for base, exponent in factors), evaluate=False)
+        case Call(function, args) if function in _COMPARISONS:
+            holds = _COMPARISONS[function](*(to_sympy(arg, names) for arg in args), evaluate=False)
+            return sympy.Piecewise((1, holds), (0, True), evaluate=False)
+        case Call(function, args):
+            return _FUNCTIONS[function](*(to_sympy(arg, names) for arg in args), evaluate=False)
+    return _number(expression)
+
+
+def _number(value: float) -> sympy.Number:
+    return sympy.Integer(int(value)) if value % 1 == 0 and abs(value) < 1e15 else sympy.Float(value, 17)
+
+
+def _scaled(coefficient: float, term: sympy.Expr) -> sympy.Expr:
+    return term if coefficient == 1 else sympy.Mul(_number(coefficient), *sympy.Mul.make_args(term), evaluate=False)
+
+
+def _raised(base: sympy.Expr, exponent: float) -> sympy.Expr:
+    power = sympy.Rational(exponent) if exponent % 0.5 == 0 else _number(exponent)
+    return base if exponent == 1 else sympy.Pow(base, power, evaluate=False)
+
+
+class _TextPrinter(StrPrinter):
+    def __init__(self, digits: int) -> None:
+        super().__init__({"order": "none"})
+        self._digits = digits
+
+    def _print_Float(self, number: sympy.Float) -> str:
+        return repr(float(f"{float(number):.{self._digits}g}")).removesuffix(".0")
+
+
+def to_text(expression: Expression, names: Sequence[str], digits: int) -> str:
+    return _TextPrinter(digits).doprint(to_sympy(expression, names))

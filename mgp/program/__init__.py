@@ -1,0 +1,1 @@
+"""What is evolved: primitives, weighted trees, individuals, and the expressions that they stand for."""

@@ -1,0 +1,108 @@
+"""Float64 expressions in the user's units: what a fitted model holds, evaluates and prints.
+
+Build them with `mgp.program.algebra`, which keeps them in normal form.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+
+FUNCTIONS: dict[str, Callable[..., np.ndarray]] = {
+    "abs": np.abs,
+    "cos": np.cos,
+    "exp": np.exp,
+    "log": np.log,
+    "max": np.maximum,
+    "pow": np.power,
+    "sin": np.sin,
+    "tanh": np.tanh,
+    "equal": lambda a, b: np.equal(a, b) * 1.0,
+    "less": lambda a, b: np.less(a, b) * 1.0,
+    "less_equal": lambda a, b: np.less_equal(a, b) * 1.0,
+}
+
+
+class Variable(NamedTuple):
+    column: int
+
+
+class Sum(NamedTuple):
+    """``constant + Σ coefficient * term``, with `terms` as (term, coefficient) pairs."""
+
+    constant: float
+    terms: tuple[tuple["Expression", float], ...]
+
+
+class Product(NamedTuple):
+    """``Π base ** exponent``, with `factors` as (base, exponent) pairs."""
+
+    factors: tuple[tuple["Expression", float], ...]
+
+
+class Call(NamedTuple):
+    function: str
+    args: tuple["Expression", ...]
+
+
+Expression: TypeAlias = float | Variable | Sum | Product | Call
+
+
+def evaluate(expression: Expression, columns: Sequence[np.ndarray] | np.ndarray) -> np.ndarray:
+    """Return the value on each row, given one array for each variable. A pole gives an infinity or NaN."""
+    with np.errstate(all="ignore"):
+        values = _value(expression, columns)
+    return values if np.ndim(values) else np.full(np.shape(columns[0]), values)
+
+
+def _value(expression: Expression, columns: Sequence[np.ndarray] | np.ndarray) -> np.ndarray:
+    match expression:
+        case Variable(column):
+            return columns[column]
+        case Sum(constant, terms):
+            return sum((coefficient * _value(term, columns) for term, coefficient in terms), np.asarray(constant))
+        case Product(factors):
+            product = np.asarray(1.0)
+            for base, exponent in factors:
+                power = _value(base, columns) if abs(exponent) == 1 else _value(base, columns) ** abs(exponent)
+                product = product * power if exponent > 0 else product / power
+            return product
+        case Call(function, args):
+            return FUNCTIONS[function](*(_value(arg, columns) for arg in args))
+    return np.asarray(expression)
+
+
+def size(expression: Expression) -> int:
+    """Count the nodes of the expression as SymPy holds it, which is how SRBench measures a model."""
+    match expression:
+        case Sum(constant, terms):
+            summands = len(terms) + (constant != 0)
+            # A coefficient joins a product that is already there; otherwise it needs one of its own.
+            scaling = sum(1 if _is_multiplication(term) else 2 for term, coefficient in terms if coefficient != 1)
+            return (summands > 1) + (constant != 0) + scaling + sum(size(term) for term, _ in terms)
+        case Product(factors):
+            return (len(factors) > 1) + sum(size(base) + 2 * (exponent != 1) for base, exponent in factors)
+        case Call(function, args):
+            piecewise = 6 if function in ("equal", "less", "less_equal") else 0
+            return 1 + piecewise + sum(map(size, args))
+    return 1
+
+
+def _is_multiplication(expression: Expression) -> bool:
+    return isinstance(expression, Product) and len(expression.factors) > 1
+
+
+def walk(expression: Expression) -> Iterator[Expression]:
+    """Yield the expression and everything inside it."""
+    yield expression
+    match expression:
+        case Sum(_, pairs) | Product(pairs):
+            for part, _ in pairs:
+                yield from walk(part)
+        case Call(_, args):
+            for arg in args:
+                yield from walk(arg)
+
+
+def columns_used(expression: Expression) -> list[int]:
+    return sorted({part.column for part in walk(expression) if isinstance(part, Variable)})

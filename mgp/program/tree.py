@@ -1,0 +1,158 @@
+"""DEAP trees whose edges carry weights, and their flat encoding.
+
+Nodes and trees are never changed once made, so offspring share them with their parents.
+"""
+
+import struct
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from deap import gp
+
+from mgp.program.algebra import linear
+from mgp.program.expression import Expression
+from mgp.program.parsing import parse
+from mgp.program.primitives import ARGUMENT_NAMES, LEAF, OPCODES, PRIMITIVES
+
+# One node of a program, in prefix order, as the engine reads it.
+INSTRUCTION = np.dtype([("opcode", "i4"), ("column", "i4"), ("weight", "f4"), ("offset", "f4")])
+_pack = struct.Struct("iiff").pack
+_unpack_edges = struct.Struct("8xff").iter_unpack
+
+
+class Symbol(NamedTuple):
+    """What a node computes: a primitive, or the reading of one of the engine's input columns."""
+
+    name: str
+    args: tuple[type, ...]
+    ret: type
+    opcode: int
+    column: int = 0
+    complexity: int = 1
+
+
+class Node:
+    """A symbol, with the weight and offset of the edge to its parent."""
+
+    arity = 0  # A plain attribute in place of DEAP's property, since walking a tree reads little else.
+
+    def __init__(self, symbol: Symbol, weight: float = 1.0, offset: float = 0.0) -> None:
+        self.symbol = symbol
+        self.arity = len(symbol.args)
+        self.weight = weight
+        self.offset = offset
+        self.code = _pack(symbol.opcode, symbol.column, weight, offset)
+
+    name = value = property(lambda self: self.symbol.name)
+    args = property(lambda self: self.symbol.args)
+    ret = property(lambda self: self.symbol.ret)
+
+    def with_edge(self, weight: float, offset: float = 0.0) -> Self:
+        return type(self)(self.symbol, weight, offset)
+
+    def format(self, *args: str) -> str:
+        text = f"{self.name}({', '.join(args)})" if args else self.name
+        if self.weight != 1:
+            text = f"{self.weight!r}*{text}"
+        return f"{text} + {self.offset!r}" if self.offset else text
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Node) and self.code == other.code
+
+    def __hash__(self) -> int:
+        return hash(self.code)
+
+    def __reduce__(self) -> tuple:
+        return type(self), (self.symbol, self.weight, self.offset)
+
+    def __repr__(self) -> str:
+        return self.format(*ARGUMENT_NAMES[: self.arity])
+
+
+class Function(Node, gp.Primitive):
+    """An inner node."""
+
+
+class Leaf(Node, gp.Terminal):
+    """An input."""
+
+
+def function(name: str) -> Function:
+    """Return the node of the named primitive, on an edge that changes nothing."""
+    primitive = PRIMITIVES[OPCODES[name]]
+    return Function(Symbol(name, primitive.args, primitive.ret, OPCODES[name], complexity=primitive.complexity))
+
+
+class Tree(gp.PrimitiveTree):
+    """One feature."""
+
+    tuned = False  # Whether the weights have been fitted since the shape was made.
+    code: bytes  # The packed `INSTRUCTION` records, made on first use. Equal codes compute equal columns.
+
+    __init__ = list.__init__
+
+    def __getattr__(self, name: str) -> bytes:
+        # Before Python 3.12, `cached_property` takes a lock that costs more than the packing does.
+        if name != "code":
+            raise AttributeError(name)
+        self.code = b"".join([node.code for node in self])
+        return self.code
+
+    def end(self, start: int) -> int:
+        """Return the index after the subtree that is rooted at `start`."""
+        unfilled = 1
+        while unfilled:
+            unfilled += self[start].arity - 1
+            start += 1
+        return start
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> "Tree":
+        # DEAP's own operators edit a clone in place, so a clone must not inherit what is cached about the shape.
+        return Tree(self)
+
+
+def encode(trees: Iterable[Tree]) -> np.ndarray:
+    """Return the trees, one after another, as a writable array of `INSTRUCTION`."""
+    return np.frombuffer(bytearray().join([tree.code for tree in trees]), INSTRUCTION)
+
+
+def with_tuned_edges(trees: Iterable[Tree], program: np.ndarray) -> list[Tree]:
+    """Return the `trees` with the weights and offsets that their encoding `program` now holds."""
+    codes, start, results = program.tobytes(), 0, []
+    for tree in trees:
+        code = codes[start : start + len(tree.code)]
+        start += len(code)
+        if code != tree.code or not tree.tuned:
+            edges: Iterable[tuple[Node, tuple[float, float]]] = zip(tree, _unpack_edges(code), strict=True)
+            tree = Tree(
+                [
+                    node if node.weight == weight and node.offset == offset else type(node)(node.symbol, weight, offset)
+                    for node, (weight, offset) in edges
+                ]
+            )
+            tree.code, tree.tuned = code, True
+        results.append(tree)
+    return results
+
+
+def complexity(tree: Sequence[Node]) -> int:
+    """Eq. 3 of La Cava and Moore: a node's complexity times the sum of its children's."""
+    stack: list[int] = []
+    for node in reversed(tree):
+        below = stack.pop() if node.arity else 1
+        stack.append(node.symbol.complexity * (below + stack.pop() if node.arity == 2 else below))
+    return stack[0]
+
+
+def to_expression(tree: Sequence[Node], inputs: Sequence[Expression]) -> Expression:
+    """Return what the tree computes, given the expression behind each of the engine's input columns."""
+    stack: list[Expression] = []
+    for node in reversed(tree):
+        if node.symbol.opcode == LEAF:
+            value = inputs[node.symbol.column]
+        else:
+            arguments = {name: stack.pop() for name in ARGUMENT_NAMES[: node.arity]}
+            value = parse(PRIMITIVES[node.symbol.opcode].formula, arguments)
+        stack.append(value if node.weight == 1 and not node.offset else linear([(value, node.weight)], node.offset))
+    return stack[0]

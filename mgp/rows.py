@@ -1,0 +1,68 @@
+"""Training rows in a canonical form, so that neither their order nor the way repeats are given changes a result."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+from pandas.util import hash_array
+
+
+class Rows(NamedTuple):
+    """Distinct rows of positive weight, in an order that is random but depends only on their contents and a seed."""
+
+    inputs: np.ndarray  # (columns, rows)
+    targets: np.ndarray  # (targets, rows)
+    weights: np.ndarray  # (rows,)
+    observations: np.ndarray  # (rows,) how many independent observations each stands for
+
+    @property
+    def length(self) -> int:
+        return len(self.weights)
+
+    def take(self, rows: slice) -> "Rows":
+        return Rows(*(array[..., rows] for array in self))
+
+
+def distinct_rows(X: np.ndarray, Y: np.ndarray, weights: np.ndarray, seed: int) -> Rows:
+    """Drop the rows of weight zero, merge identical ones into their weights, and shuffle."""
+    kept = np.flatnonzero(weights)
+    input_keys = _fingerprints(X.T, np.full(len(X), seed, np.uint64))
+    _, first, merged = np.unique(_fingerprints(Y.T, input_keys)[kept], return_index=True, return_inverse=True)
+    order, totals = kept[first], np.bincount(merged, weights[kept])
+    observations = 1 + (np.maximum(totals, 1) - 1) * _chance_share(input_keys[order], totals)
+    return Rows(X.T.take(order, axis=1), Y.T.take(order, axis=1), totals, observations)
+
+
+def copy_groups(X: np.ndarray, y: np.ndarray) -> np.ndarray:
+    """Label the rows so that copies of one observation share a label, and a split can keep them on one side."""
+    input_keys = _fingerprints(X.T, np.zeros(len(X), np.uint64))
+    _, first, groups, counts = np.unique(_fingerprints([y], input_keys), True, True, True)
+    return groups if _chance_share(input_keys[first], counts) < 0.5 else np.arange(len(X))
+
+
+def _chance_share(input_keys: np.ndarray, counts: np.ndarray) -> float:
+    """Estimate the share of repeats that are separate observations, not copies.
+
+    A copy must not vouch for its original in cross-validation. But coarse data repeats by chance, and then the same
+    inputs also turn up with other targets.
+    """
+    _, groups, targets_seen = np.unique(input_keys, return_inverse=True, return_counts=True)
+    repeats = np.maximum(counts - 1, 0)
+    return float(repeats[targets_seen[groups] > 1].sum() / repeats.sum()) if repeats.any() else 0.0
+
+
+def _fingerprints(columns: Iterable[np.ndarray], keys: np.ndarray) -> np.ndarray:
+    for column in columns:
+        keys = hash_array(keys) ^ hash_array(column + 0.0)  # Adding zero turns -0.0 into 0.0.
+    return hash_array(keys)
+
+
+def mean_and_spread(values: np.ndarray, weights: np.ndarray) -> tuple[float, float]:
+    """Return the weighted mean and standard deviation, which is exactly zero for a constant and never overflows."""
+    deviations = values - values[0]
+    unit = float(np.abs(deviations).max())
+    if not unit:
+        return float(values[0]), 0.0
+    shares, deviations = weights / weights.sum(), deviations / unit
+    mean = float((shares * deviations).sum())
+    return float(values[0]) + unit * mean, unit * float(np.sqrt((shares * (deviations - mean) ** 2).sum()))

@@ -1,0 +1,1 @@
+"""FEAT: its toolboxes, its one loop, the archive and the final choice."""

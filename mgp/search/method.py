@@ -1,0 +1,67 @@
+"""What a method hands to the loop."""
+
+import math
+from typing import NamedTuple, Protocol
+
+from deap.base import Toolbox
+
+from mgp.program.expression import Expression
+from mgp.program.individual import Individual, Limits
+from mgp.program.tree import Tree
+from mgp.rows import Rows
+
+
+class Settings(NamedTuple):
+    """The user's choices that hold for any method. None leaves a choice to the method."""
+
+    effort: float = 1.0
+    max_evaluations: int | None = None
+    population_size: int | None = None
+    primitives: tuple[str, ...] | None = None
+    max_features: int | None = None
+    max_depth: int | None = None
+    max_size: int | None = None
+
+
+class Setup(NamedTuple):
+    """A search, ready to run.
+
+    The toolbox has these steps. Each may also take a generator as ``rng``.
+
+    ==========================  =====================================================================
+    ``individual()``            a random list of trees
+    ``select(population, k)``   parents
+    ``mate(first, second)``     two children, of which the loop takes the first
+    ``mutate(individual)``      one child, in a tuple
+    ``tune(trees, parent)``     the fitted `Individual`, or None to discard it
+    ``evaluate(individual)``    its objectives, all minimised; the archive keeps the first two
+    ``survive(candidates, k)``  the next population
+    ``progress(population)``    a loss whose stalling ends the search
+    ``choose(front)``           the final individual
+    ==========================  =====================================================================
+    """
+
+    toolbox: Toolbox
+    inputs: list[Expression]  # What each of the engine's input columns is, in the user's units
+    starts: list[list[Tree]]  # Members of the first population. With none there is nothing to search.
+    constant: Individual  # The model without features
+    limits: Limits
+    population_size: int
+    crossover_rate: float
+    max_evaluations: int
+    patience: int  # Generations without progress
+    least_progress: float = 0.0
+    max_time: float = math.inf
+    max_size: float = math.inf
+    shrinkage: float = 0.0  # The final ridge, as a multiple of the training error
+    rounds_constants: bool = False
+
+
+class Method(Protocol):
+    def check(self) -> None:
+        """Refuse impossible settings."""
+
+    def set_up(self, rows: Rows, settings: Settings) -> Setup: ...
+
+    def compile(self) -> None:
+        """Load the kernels, which is not part of the time allowed."""
