@@ -5,10 +5,12 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from mgp.regressor import FeatRegressor as FeatRegressor
+    from mgp.studies.study import Study as Study
 
 # Each name is imported on first use, so that ``mgp --help`` waits for neither scikit-learn nor Numba.
 _HOMES = {
     "FeatRegressor": "mgp.regressor",
+    "Study": "mgp.studies.study",
 }
 __all__ = list(_HOMES)
 

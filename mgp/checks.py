@@ -18,3 +18,8 @@ def check_number(name: str, value: Any, kind: type, least: float, most: float = 
 def check_choice(name: str, value: Any, choices: Collection[Any]) -> None:
     if value not in list(choices):
         raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}")
+
+
+def check_jobs(n_jobs: Any) -> None:
+    if isinstance(n_jobs, bool) or not isinstance(n_jobs, Integral) or (int(n_jobs) < 1 and n_jobs != -1):
+        raise ValueError(f"n_jobs must be a number of workers, or -1 for every CPU, not {n_jobs!r}")

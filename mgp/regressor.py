@@ -5,7 +5,7 @@ import time
 import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import fields
-from functools import cache
+from functools import partial
 from numbers import Integral, Real
 from typing import TYPE_CHECKING, Any, Self
 
@@ -15,26 +15,25 @@ from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, RegressorMixin, TransformerMixin
 from sklearn.utils import check_array
 from sklearn.utils.validation import check_is_fitted, validate_data
-from threadpoolctl import ThreadpoolController
 from tqdm import tqdm
 
-from mgp.checks import check_choice, check_number
+from mgp.checks import check_choice, check_jobs, check_number
 from mgp.program.expression import columns_used
 from mgp.program.primitive_set import check_primitives
 from mgp.rows import distinct_rows
-from mgp.search.breeder import Breeder
+from mgp.search.default import DefaultMethod
 from mgp.search.loop import Search
-from mgp.search.method import Method, Settings, Setup
+from mgp.search.method import Method, Settings, Setup, configured
 from mgp.search.outcome import conclude
 from mgp.search.paper import VARIANTS, PaperMethod
+from mgp.search.parallel import Nursery
+from mgp.threads import one_thread
 
 if TYPE_CHECKING:
     import sympy
 
 MOST_FEATURES = 1000
 MOST_DEPTH = 20
-
-_thread_pools = cache(ThreadpoolController)
 
 
 class ExtrapolationWarning(UserWarning):
@@ -54,6 +53,8 @@ class FeatRegressor(ClassNamePrefixFeaturesOutMixin, RegressorMixin, Transformer
     max_features, max_depth, population_size : the most trees, the most edges from a root to a leaf, and μ.
     method : the search; see `from_paper`. None is the default search.
     configure : called with the DEAP toolbox before the search, to register other steps; see `mgp.search.method.Setup`.
+    n_jobs : the most Ray actors to breed on, or -1 for every CPU. They start only if the fit is slow enough to gain,
+        and never change the model.
     verbose : whether to show a progress bar. None shows one on a terminal.
     random_state : a seed, or a NumPy generator from which one is drawn. None gives a fresh seed.
 
@@ -79,6 +80,7 @@ class FeatRegressor(ClassNamePrefixFeaturesOutMixin, RegressorMixin, Transformer
         population_size: int | None = None,
         method: Method | None = None,
         configure: Callable[[Toolbox], object] | None = None,
+        n_jobs: int | None = 1,
         verbose: bool | None = None,
         random_state: int | np.random.Generator | np.random.RandomState | None = None,
     ) -> None:
@@ -92,6 +94,7 @@ class FeatRegressor(ClassNamePrefixFeaturesOutMixin, RegressorMixin, Transformer
         self.population_size = population_size
         self.method = method
         self.configure = configure
+        self.n_jobs = n_jobs
         self.verbose = verbose
         self.random_state = random_state
 
@@ -107,13 +110,12 @@ class FeatRegressor(ClassNamePrefixFeaturesOutMixin, RegressorMixin, Transformer
 
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Search for a formula. A weight counts as that many repeats. Ctrl-C keeps the best model so far."""
-        settings, method = self._checked_settings(), self.method or PaperMethod()
+        settings, method = self._checked_settings(), self.method or DefaultMethod()
         method.check()
         inputs, target = validate_data(self, X, y, dtype=np.float64, ensure_min_samples=2)
         target, weights = _checked_target(target), _checked_weights(sample_weight, len(inputs))
         method.compile()
-        # The matrices are small, and threads that wait for them slow a busy machine a hundredfold.
-        with _thread_pools().limit(limits=1):
+        with one_thread():
             self._search(method, settings, inputs, target, weights)
         return self
 
@@ -123,11 +125,10 @@ class FeatRegressor(ClassNamePrefixFeaturesOutMixin, RegressorMixin, Transformer
         started = time.monotonic()
         seed = _draw_seed(self.random_state)
         rows = distinct_rows(inputs, target[:, None], weights, seed)
-        setup = method.set_up(rows, settings)
-        if self.configure:
-            self.configure(setup.toolbox)
-        search = Search(seed)
-        self._run(search, setup, started + (self.max_time or setup.max_time))
+        set_up = partial(configured, method, rows, settings, self.configure)
+        setup, search = set_up(), Search(seed)
+        with Nursery(setup, set_up, self.n_jobs or 1) as nursery:
+            self._run(search, setup, nursery, started + (self.max_time or setup.max_time))
         self.formula_, self.front_ = conclude(search, setup, rows, self._names())
         self.n_evaluations_ = search.evaluations
         self.data_min_, self.data_max_ = rows.inputs.min(axis=1), rows.inputs.max(axis=1)
@@ -151,16 +152,17 @@ class FeatRegressor(ClassNamePrefixFeaturesOutMixin, RegressorMixin, Transformer
     def _n_features_out(self) -> int:
         return len(self.formula_.features)
 
-    def _run(self, search: Search, setup: Setup, deadline: float) -> None:
+    def _run(self, search: Search, setup: Setup, nursery: Nursery, deadline: float) -> None:
         hidden = None if self.verbose is None else not self.verbose
         with tqdm(total=setup.max_evaluations, unit=" evaluations", disable=hidden, leave=False) as bar:
             try:
-                for _ in search.evolve(setup, Breeder(setup).breed_all, deadline):
+                for _ in search.evolve(setup, nursery.breed_all, deadline):
                     bar.update(search.evaluations - bar.n)
             except KeyboardInterrupt:
                 warnings.warn("The search was interrupted, so the model is the best one so far.", stacklevel=3)
 
     def _checked_settings(self) -> Settings:
+        check_jobs(1 if self.n_jobs is None else self.n_jobs)
         check_number("effort", self.effort, Real, 1e-3)
         for name, kind, least, most in (
             ("max_evaluations", Integral, 1, math.inf),

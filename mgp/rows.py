@@ -33,6 +33,16 @@ def distinct_rows(X: np.ndarray, Y: np.ndarray, weights: np.ndarray, seed: int) 
     return Rows(X.T.take(order, axis=1), Y.T.take(order, axis=1), totals, observations)
 
 
+def hold_out(X: np.ndarray, y: np.ndarray, share: float, seed: int) -> tuple[np.ndarray, np.ndarray]:
+    """Return training and test rows. Copies of a row stay together, or the score would be of rows already seen."""
+    groups = copy_groups(X, y)
+    count = groups.max() + 1
+    held = np.random.default_rng(seed).permutation(count)[groups] < round(share * count)
+    if share and min(held.sum(), (~held).sum()) < 2:
+        raise ValueError(f"{count} distinct rows are too few to hold out {share:.0%} of them")
+    return np.flatnonzero(~held), np.flatnonzero(held)
+
+
 def copy_groups(X: np.ndarray, y: np.ndarray) -> np.ndarray:
     """Label the rows so that copies of one observation share a label, and a split can keep them on one side."""
     input_keys = _fingerprints(X.T, np.zeros(len(X), np.uint64))

@@ -77,7 +77,7 @@ def child_maker(operator: Callable[..., Any]) -> Callable[..., Trees]:
     if isinstance(operator, partial):
         function, args, keywords = operator.func, operator.args, operator.keywords
     # A decorator copies our attribute too, but then it is no longer what the function wraps.
-    plain = getattr(function, "child_trees", None)
+    plain: Any = getattr(function, "child_trees", None)
     if plain is not None and plain is getattr(function, "__wrapped__", None):
         return partial(plain, *args, **keywords)
     call = seeded(operator)

@@ -26,5 +26,15 @@ def sel_lexicase(individuals: Sequence[Any], k: int, rng: Random = GLOBAL_RANDOM
 
 def sel_crowded_tournament(individuals: Sequence[Any], k: int, rng: Random = GLOBAL_RANDOM) -> list[Any]:
     """NSGA-II's selection: of two, the one on the better front wins, and then the less crowded."""
-    order = crowded_order(individuals)
-    return [individuals[order[min(rng.randrange(len(order)), rng.randrange(len(order)))]] for _ in range(k)]
+    return _better_of_two([individuals[index] for index in crowded_order(individuals)], k, rng)
+
+
+def sel_tournament(individuals: Sequence[Any], k: int, rng: Random = GLOBAL_RANDOM) -> list[Any]:
+    """Tournaments of two, as in DEAP's ``selTournament``, at the cost of one sort."""
+    ranked = sorted(individuals, key=lambda individual: individual.fitness.wvalues, reverse=True)
+    return _better_of_two(ranked, k, rng)
+
+
+def _better_of_two(ranked: Sequence[Any], k: int, rng: Random) -> list[Any]:
+    draw, count = rng.random, len(ranked)
+    return [ranked[int(count * min(draw(), draw()))] for _ in range(k)]

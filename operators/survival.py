@@ -53,6 +53,15 @@ def survive_nsga2(individuals: Sequence[Any], k: int, rng: Random = GLOBAL_RANDO
     return [individuals[index] for index in crowded_order(individuals)[:k]]
 
 
+def survive_distinct(individuals: Sequence[Any], k: int, rng: Random = GLOBAL_RANDOM) -> list[Any]:
+    """NSGA-II's survival, after keeping only the best of those whose objectives agree, the first to three decimals."""
+    distinct = {}
+    for individual in sorted(individuals, key=lambda each: each.fitness.wvalues):
+        first, *others = individual.fitness.wvalues
+        distinct[round(first, 3), *others] = individual
+    return survive_nsga2(list(distinct.values()), k)
+
+
 def survive_offspring(individuals: Sequence[Any], k: int, rng: Random = GLOBAL_RANDOM) -> list[Any]:
     """Keep the last `k`, who are the offspring. The best on the first objective, if not there, replaces the worst."""
     errors = losses(individuals)[:, 0]

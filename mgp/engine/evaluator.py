@@ -10,7 +10,8 @@ from mgp.engine.descent import descend
 from mgp.engine.features import write_features
 from mgp.engine.levenberg import MOST_PARAMETERS, tune
 from mgp.engine.scoring import correlate, score
-from mgp.engine.workspace import SUMMARY, Table, Tape, aligned_zeros, new_tape, padded
+from mgp.engine.screening import select_forward
+from mgp.engine.workspace import SUMMARY, Summary, Table, Tape, aligned_zeros, new_tape, padded
 from mgp.program.individual import Fit
 from mgp.program.tree import Tree, encode, with_tuned_edges
 
@@ -70,6 +71,14 @@ class Evaluator:
         """Return a copy of the tree's standardised output on the training rows."""
         return self.columns[self.slots([tree])[-1], : self.training_rows].copy()
 
+    def summary(self, tree: Tree) -> Summary:
+        return Summary(*self.summaries.item(self._slots.get(tree.code) or self.slots([tree])[-1]))
+
+    def select_forward(self, trees: Sequence[Tree], most: int) -> list[Tree]:
+        """Return up to `most` of the trees, by forward selection. It stops at a gain that noise could bring."""
+        picks = select_forward(self.slots(trees), self.table, self.columns, most, 2 / self.training_rows)
+        return [trees[pick] for pick in picks.tolist()]
+
     def correlations(self, trees: Sequence[Tree]) -> np.ndarray:
         """Return the matrix of the trees' correlations. A constant tree has none, even with itself."""
         return correlate(self.columns, self.slots(trees)[self.targets :], self.table.weights)
@@ -89,7 +98,9 @@ class Evaluator:
             coefficients,
             cases,
         )
-        return Assessment(Fit(coefficients, training, validation, cases, size, freedom), reach, useless)
+        return Assessment(
+            Fit(coefficients, training, validation, cases, size, freedom, shrinkage * training), reach, useless
+        )
 
     def descend(self, trees: Sequence[Tree], steps: int, rate: float, batch: int, rng: Random) -> list[Tree]:
         """Return the trees after gradient descent on a run of `batch` rows, which are in random order."""

@@ -22,11 +22,15 @@ _FREEDOM_OF_A_NODE = 0.5  # Choosing a node fits the data too, though less than 
 
 
 @lean
-def _count(program: np.ndarray, ends: np.ndarray, root: int, summary: Record) -> None:
+def _count(program: np.ndarray, tape: Tape, root: int, summary: Record) -> None:
     """Estimate the nodes that the tree adds to the final formula, and its degrees of freedom."""
+    ends, bounds = tape.ends, tape.values
     summary.size, summary.freedom = _CONSTANT_SIZE - (program[root].opcode == _MUL), 0
     for node in range(root, ends[root]):
         opcode = program[node].opcode
+        if bounds[node, 0] == bounds[node, 1]:  # A constant is counted as the weight on its edge.
+            summary.size -= _CONSTANT_SIZE
+            continue
         summary.size += _OWN_SIZE[opcode]
         summary.freedom += _FREEDOM_OF_A_NODE
         for position in range(ARITY[opcode]):
@@ -46,10 +50,7 @@ def write_features(
     columns: np.ndarray,
     summaries: np.ndarray,
 ) -> None:
-    """Write each tree's column and summary to its slot. A constant or non-finite tree gets zeros and spread 0.
-
-    A summary's reach is how far the tree can stray from its mean inside `box`, over how far it does in the data.
-    """
+    """Write each tree's column and summary to its slot. `box` has the least and greatest value of each input."""
     link(program, tape.ends)
     clear_root_edges(program, tape.ends)
     rows, block = table.weights.size, tape.values.shape[1]
@@ -64,7 +65,8 @@ def write_features(
     for slot in slots:
         summary = summaries[slot]
         summary.mean, summary.spread = standardise(columns[slot], table.weights)
-        furthest = max(summary.mean - tape.values[root, 0], tape.values[root, 1] - summary.mean)
+        summary.low, summary.high = tape.values[root, 0], tape.values[root, 1]
+        furthest = max(summary.mean - summary.low, summary.high - summary.mean)
         summary.reach = furthest / (summary.spread * peak(columns[slot])) if summary.spread else 0
-        _count(program, tape.ends, root, summary)
+        _count(program, tape, root, summary)
         root = tape.ends[root]

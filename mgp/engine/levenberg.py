@@ -19,6 +19,10 @@ _BENDS = np.array([[*primitive.bends, Edge.NONE, Edge.NONE][:2] for primitive in
 MOST_PARAMETERS = 64
 _FIRST_DAMPING, _AFTER_SUCCESS, _AFTER_FAILURE = 1e-2, 0.15, 10.0
 _LEAST_GAIN = 2e-4  # A step that promises a smaller share of the error is not tried.
+_RACING, _LONGEST_RUN = (
+    0.7,
+    4,
+)  # While each step cuts the error to this share, up to this many times the steps are taken.
 _TRUST = 100.0  # A parameter that the rows barely determine must not leap: this damps it in its own units.
 
 _PARAMETER = np.dtype([("node", "i8"), ("is_weight", "?"), ("feature", "i8"), ("start", "f4"), ("spread", "f8")])
@@ -172,18 +176,18 @@ def tune(
     reduced = np.empty_like(damped.gram)
 
     least_error, damping = np.inf, _FIRST_DAMPING / _AFTER_SUCCESS
-    for step in range(steps + 1):
+    for step in range(_LONGEST_RUN * steps + 1):
         _write_features(program, table, tape, columns, slots[kept.size : stop], spreads[kept.size - targets :])
         extend_gram(columns, slots[:stop], weights, kept.size if step else targets, linear.gram)
         solve(linear.gram, targets, RIDGE, linear.factor, linear.solution)
         error = find_residuals(columns, slots, weights, linear.solution, residuals)
-        improved = step == 0 or error < least_error
+        improved, racing = step == 0 or error < least_error, error < _RACING * least_error
         if improved:
             least_error, damping = error, damping * _AFTER_SUCCESS
         else:
             _move(program, parameters, damped.solution, 0.0)
             damping *= _AFTER_FAILURE
-        if step == steps or not parameters.size:
+        if not parameters.size or step == _LONGEST_RUN * steps or (step >= steps and not racing):
             break
         if improved:
             _write_slopes(program, parameters, weights, tape, spreads, slopes)

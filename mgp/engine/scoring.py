@@ -71,7 +71,7 @@ def score(
     size, freedom, reach, useless = 0, 0.0, 0.0, 0
     for feature in range(targets, slots.size):
         summary = summaries[slots[feature]]
-        size, freedom, reach = size + summary.size, freedom + summary.freedom, max(reach, summary.reach)
+        size, freedom, reach = size + int(summary.size), freedom + summary.freedom, max(reach, summary.reach)
         useless += factor[feature, feature] == np.inf
     return training_error, validation_error, size, freedom, reach, useless
 

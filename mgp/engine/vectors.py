@@ -66,7 +66,7 @@ def standardise(column: np.ndarray, weights: np.ndarray) -> tuple[float32, float
     spread = np.sqrt(mean_square(column, mean, weights))
     if not _LEAST_SPREAD + _LEAST_RELATIVE_SPREAD * abs(mean) < spread < _MOST_SPREAD:
         fill(float32(0), column)
-        return float32(0), float32(0)
+        return mean if np.isfinite(spread) else float32(0), float32(0)
     inverse = float32(1) / spread
     for row in range(column.size):
         column[row] = (column[row] - mean) * inverse

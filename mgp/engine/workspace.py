@@ -13,8 +13,6 @@ from mgp.program.tree import INSTRUCTION
 # Rows are padded to a multiple of this, so that no vector loop ends in a slow scalar tail.
 LANES = 32
 
-# What is known of a cached column, besides its values.
-SUMMARY = np.dtype([("mean", "f4"), ("spread", "f4"), ("reach", "f4"), ("size", "i4"), ("freedom", "f4")])
 
 Record = Any  # One element of a structured array, whose fields compiled code reads as attributes
 
@@ -29,6 +27,18 @@ class Table(NamedTuple):
     validation_weights: np.ndarray  # (rows,), summing to 1 if any rows are held out
 
 
+class Summary(NamedTuple):
+    """What is known of a tree's column, besides its values."""
+
+    mean: float
+    spread: float  # Zero for a constant or non-finite tree
+    low: float  # The bounds while each input stays in its box
+    high: float
+    reach: float  # How many times further from its mean than in the data it can stray there
+    size: float  # An estimate of the nodes that it adds to the final formula
+    freedom: float  # Its tuned parameters, and a share for each choice of node
+
+
 class Tape(NamedTuple):
     """The interpreter's memory, with one entry for each node of the program."""
 
@@ -37,6 +47,7 @@ class Tape(NamedTuple):
     ends: np.ndarray  # (nodes,) where each node's subtree ends, which is where its right sibling starts
 
 
+SUMMARY = np.dtype([(name, "f4") for name in Summary._fields])
 PROGRAM = numba.from_dtype(INSTRUCTION)[::1]
 SUMMARIES = numba.from_dtype(SUMMARY)[::1]
 TABLE = types.NamedTuple([FLOAT_ROWS, FLOAT_ROWS, FLOATS, FLOATS, FLOATS], Table)

@@ -1,17 +1,21 @@
 """The fitted model, which is exactly the formula that it prints."""
 
-from dataclasses import dataclass
+import math
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from mgp.program.algebra import as_sum
-from mgp.program.expression import Expression, evaluate, size
+from mgp.program.expression import Expression, evaluate, map_constants, significant, size
+from mgp.rows import Rows
 
 if TYPE_CHECKING:
     import sympy
 
 _BLOCK_ROWS = 8192  # A block's temporaries stay in the processor's cache.
+_PROBE_ROWS = 256
 
 
 @dataclass(frozen=True, repr=False)
@@ -51,6 +55,18 @@ class Formula:
 
     def __repr__(self) -> str:
         return f"Formula(size={self.size}, training_mse={self.training_mse:.4g}: {self})"
+
+
+def with_enough_digits(formula: Formula, rows: Rows) -> Formula:
+    """Show the fewest digits whose rounding is lost in the formula's own error, so that copying the text is safe."""
+    columns = rows.inputs[:, :_PROBE_ROWS]
+    exact = evaluate(formula.expression, columns)
+    allowed = 0.01 * math.sqrt(formula.training_mse) + 1e-10 * np.abs(exact).max()
+    for digits in range(4, 17):
+        shown = map_constants(formula.expression, partial(significant, digits=digits))
+        if np.abs(evaluate(shown, columns) - exact).max() <= allowed:
+            return replace(formula, digits=digits)
+    return formula
 
 
 def _evaluate_in_blocks(expressions: list[Expression], X: np.ndarray) -> np.ndarray:

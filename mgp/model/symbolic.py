@@ -4,12 +4,12 @@ SymPy's own evaluation is off throughout. It would multiply out sums and move co
 changes the rounding and can overflow.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 import sympy
 from sympy.printing.str import StrPrinter
 
-from mgp.program.expression import Call, Expression, Product, Sum, Variable
+from mgp.program.expression import Call, Expression, Product, Sum, Variable, significant
 
 _FUNCTIONS = {
     "abs": sympy.Abs,
@@ -18,10 +18,10 @@ _FUNCTIONS = {
     "log": sympy.log,
     "max": sympy.Max,
     "pow": sympy.Pow,
+    "sign": sympy.sign,
     "sin": sympy.sin,
     "tanh": sympy.tanh,
 }
-_COMPARISONS: dict[str, Callable[..., sympy.Basic]] = {"equal": sympy.Eq, "less": sympy.Lt, "less_equal": sympy.Le}
 
 
 def to_sympy(expression: Expression, names: Sequence[str]) -> sympy.Expr:
@@ -33,9 +33,6 @@ def to_sympy(expression: Expression, names: Sequence[str]) -> sympy.Expr:
             return sympy.Add(*summands, *([_number(constant)] if constant else []), evaluate=False)
         case Product(factors):
             return sympy.Mul(*(_raised(to_sympy(base, names), exponent) for base, exponent in factors), evaluate=False)
-        case Call(function, args) if function in _COMPARISONS:
-            holds = _COMPARISONS[function](*(to_sympy(arg, names) for arg in args), evaluate=False)
-            return sympy.Piecewise((1, holds), (0, True), evaluate=False)
         case Call(function, args):
             return _FUNCTIONS[function](*(to_sympy(arg, names) for arg in args), evaluate=False)
     return _number(expression)
@@ -60,7 +57,7 @@ class _TextPrinter(StrPrinter):
         self._digits = digits
 
     def _print_Float(self, number: sympy.Float) -> str:
-        return repr(float(f"{float(number):.{self._digits}g}")).removesuffix(".0")
+        return repr(significant(float(number), self._digits)).removesuffix(".0")
 
 
 def to_text(expression: Expression, names: Sequence[str], digits: int) -> str:

@@ -7,10 +7,11 @@ absorbs them. Scaling the inputs for the search therefore leaves no trace in the
 import math
 from collections import defaultdict
 from collections.abc import Iterable
+from typing import TypeGuard
 
 import numpy as np
 
-from mgp.program.expression import Call, Expression, Product, Sum, Variable, evaluate
+from mgp.program.expression import Call, Expression, Product, Sum, Variable, evaluate, rebuilt
 
 Pairs = Iterable[tuple[Expression, float]]
 
@@ -57,7 +58,7 @@ def product(factors: Pairs) -> Expression:
         match base:
             case float():
                 pass
-            case Product(inner) if whole or all(_is_nonnegative(part) for part, _ in inner):
+            case Product(inner) if whole or all(is_nonnegative(part) for part, _ in inner):
                 pending += [(part, power * exponent) for part, power in inner]
             case Call("exp", (argument,)):
                 exponentials.append((argument, exponent))
@@ -85,13 +86,21 @@ def call(function: str, *args: Expression) -> Expression:
     match function, args:
         case "pow", (base, float(exponent)):
             return product([(base, exponent)])
+        case "sign", _:
+            return linear([(Call("sign", (unit,)), math.copysign(1, scale))])
         case "abs", _:
-            return linear([(unit if _is_nonnegative(unit) else Call("abs", (unit,)), abs(scale))])
+            return linear([(unit if is_nonnegative(unit) else Call("abs", (unit,)), abs(scale))])
         case "exp", (Sum(constant, terms),) if 0 < abs(constant) < _LARGEST_LOG_FACTOR:
             return linear([(call("exp", linear(terms)), math.exp(constant))])
+        case "exp", (argument,) if any(_is_log(term) for term, _ in as_sum(argument).terms):
+            constant, terms = as_sum(argument)
+            powers = [(term.args[0], exponent) for term, exponent in terms if _is_log(term)]
+            return product(
+                [*powers, (call("exp", linear([each for each in terms if not _is_log(each[0])], constant)), 1)]
+            )
         case "log", (Call("exp", (argument,)),):
             return argument
-        case "log", (Product(((base, exponent),)),) if _is_nonnegative(base):
+        case "log", (Product(((base, exponent),)),) if is_nonnegative(base):
             return linear([(call("log", base), exponent)])
         case "log", _ if scale > 0 and scale != 1:
             return linear([(call("log", unit), 1.0)], math.log(scale))
@@ -100,12 +109,33 @@ def call(function: str, *args: Expression) -> Expression:
             constant, terms = as_sum(first)
             inner = linear((term, coefficient / abs(scale)) for term, coefficient in terms)
             return linear([(Call("max", (inner, (floor - constant) / abs(scale))), abs(scale))], constant)
+        case "max", (first, second) if first == second:
+            return first
         case "max", (float(), second):
             return call("max", second, args[0])
         case (("sin" | "tanh" | "cos"), (argument,)) if scale < 0:
             mirrored = Call(function, (linear([(argument, -1.0)]),))
             return mirrored if function == "cos" else linear([(mirrored, -1.0)])
+        case (("sin" | "cos"), (Sum(phase, terms),)) if phase and phase / (math.pi / 2) % 1 == 0:
+            quarter_turns = round(phase / (math.pi / 2)) + (function == "cos")
+            return linear([(call(("sin", "cos")[quarter_turns % 2], linear(terms)), (1, -1)[quarter_turns // 2 % 2])])
     return Call(function, args)
+
+
+def normalised(expression: Expression) -> Expression:
+    """Bring any expression into normal form."""
+    match rebuilt(expression, normalised):
+        case Sum(constant, terms):
+            return linear(terms, constant)
+        case Product(factors):
+            return product(factors)
+        case Call(function, args):
+            return call(function, *args)
+    return expression
+
+
+def _is_log(expression: Expression) -> TypeGuard[Call]:
+    return isinstance(expression, Call) and expression.function == "log"
 
 
 def _split_scale(expression: Expression, keep_sign: bool = False) -> tuple[float, Expression]:
@@ -119,16 +149,18 @@ def _split_scale(expression: Expression, keep_sign: bool = False) -> tuple[float
     return scale, linear(terms, expression.constant / scale)
 
 
-def _is_nonnegative(expression: Expression) -> bool:
+def is_nonnegative(expression: Expression) -> bool:
     match expression:
+        case Variable(_, nonnegative):
+            return nonnegative
         case Sum(constant, terms):
-            return constant >= 0 and all(coefficient > 0 and _is_nonnegative(term) for term, coefficient in terms)
+            return constant >= 0 and all(coefficient > 0 and is_nonnegative(term) for term, coefficient in terms)
         case Product(factors):
-            return all(exponent % 2 == 0 or _is_nonnegative(base) for base, exponent in factors)
+            return all(exponent % 2 != 1 or is_nonnegative(base) for base, exponent in factors)
         case Call("max", args):
-            return any(map(_is_nonnegative, args))
+            return any(map(is_nonnegative, args))
         case Call(function, _):
-            return function in ("abs", "exp", "pow", "equal", "less", "less_equal")
+            return function in ("abs", "exp", "pow")
     return isinstance(expression, float) and expression >= 0
 
 

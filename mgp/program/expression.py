@@ -15,16 +15,15 @@ FUNCTIONS: dict[str, Callable[..., np.ndarray]] = {
     "log": np.log,
     "max": np.maximum,
     "pow": np.power,
+    "sign": np.sign,
     "sin": np.sin,
     "tanh": np.tanh,
-    "equal": lambda a, b: np.equal(a, b) * 1.0,
-    "less": lambda a, b: np.less(a, b) * 1.0,
-    "less_equal": lambda a, b: np.less_equal(a, b) * 1.0,
 }
 
 
 class Variable(NamedTuple):
     column: int
+    nonnegative: bool = False  # Lets the algebra drop absolute values, until `mgp.model.tidying` guards the result.
 
 
 class Sum(NamedTuple):
@@ -82,14 +81,36 @@ def size(expression: Expression) -> int:
             return (summands > 1) + (constant != 0) + scaling + sum(size(term) for term, _ in terms)
         case Product(factors):
             return (len(factors) > 1) + sum(size(base) + 2 * (exponent != 1) for base, exponent in factors)
-        case Call(function, args):
-            piecewise = 6 if function in ("equal", "less", "less_equal") else 0
-            return 1 + piecewise + sum(map(size, args))
+        case Call(_, args):
+            return 1 + sum(map(size, args))
     return 1
 
 
 def _is_multiplication(expression: Expression) -> bool:
     return isinstance(expression, Product) and len(expression.factors) > 1
+
+
+def rebuilt(
+    expression: Expression, change: Callable[[Expression], Expression], number: Callable[[float], float] = float
+) -> Expression:
+    """Return the same shape with `change` applied to each part directly inside it, and `number` to each constant."""
+    match expression:
+        case Sum(constant, terms):
+            return Sum(number(constant), tuple((change(term), number(coefficient)) for term, coefficient in terms))
+        case Product(factors):
+            return Product(tuple((change(base), number(exponent)) for base, exponent in factors))
+        case Call(function, args):
+            return Call(function, tuple(map(change, args)))
+    return number(expression) if isinstance(expression, float) else expression
+
+
+def map_constants(expression: Expression, change: Callable[[float], float]) -> Expression:
+    """Return the same shape with `change` applied to every constant, in a fixed order."""
+    return rebuilt(expression, lambda part: map_constants(part, change), change)
+
+
+def significant(value: float, digits: int) -> float:
+    return float(f"{value:.{digits}g}")
 
 
 def walk(expression: Expression) -> Iterator[Expression]:

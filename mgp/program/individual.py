@@ -1,6 +1,7 @@
 """The multi-tree individual, and the limits on its shape."""
 
 import copy
+import math
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -44,12 +45,14 @@ class Fit(NamedTuple):
     case_errors: np.ndarray  # (cases,) squared errors, for lexicase selection
     size: int = 0  # An estimate of the nodes in the final formula
     freedom: float = 0.0  # The parameters and choices that were fitted to the data
+    ridge: float = 0.0  # What the final fit adds to the diagonal of the features' correlations
 
 
 class Individual(list[Tree]):
     """A representation: the list of trees whose outputs feed one linear model."""
 
     fit: Fit
+    pruned = False  # Whether its simplifications have been tried
     born = 0  # The generation that made it
     parents: tuple["Individual", ...] = ()  # Set only while it competes to survive, so that ancestors are freed.
 
@@ -77,6 +80,7 @@ class Individual(list[Tree]):
 class Limits(NamedTuple):
     max_features: int = 50
     max_depth: int = 10
+    max_size: float = math.inf  # Of `Fit.size`, which is known only after tuning
 
     def admit(self, trees: Sequence[gp.PrimitiveTree]) -> bool:
         # A tree is lower than it is long, and a tuned one has passed already, which spares most trees the walk.

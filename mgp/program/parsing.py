@@ -7,7 +7,8 @@ from functools import lru_cache
 from mgp.program.algebra import call, linear, product
 from mgp.program.expression import FUNCTIONS, Expression
 
-_COMPARISONS = {ast.Eq: "equal", ast.Lt: "less", ast.LtE: "less_equal"}
+# Comparisons become arithmetic, since SymPy cannot reliably hold one Piecewise inside another's condition.
+_COMPARISONS = {ast.Eq: "1 - abs(sign(a - b))", ast.Lt: "max(sign(b - a), 0)", ast.LtE: "1 - max(sign(a - b), 0)"}
 
 
 def parse(text: str, names: Mapping[str, Expression]) -> Expression:
@@ -36,7 +37,7 @@ def _build(node: ast.expr, names: Mapping[str, Expression]) -> Expression:
         case ast.BinOp(left, ast.Pow(), right):
             return call("pow", _build(left, names), _build(right, names))
         case ast.Compare(left, [comparison], [right]) if type(comparison) in _COMPARISONS:
-            return call(_COMPARISONS[type(comparison)], _build(left, names), _build(right, names))
+            return parse(_COMPARISONS[type(comparison)], {"a": _build(left, names), "b": _build(right, names)})
         case ast.Call(ast.Name("sqrt"), [argument], []):
             return product([(_build(argument, names), 0.5)])
         case ast.Call(ast.Name(function), args, []) if function in FUNCTIONS:

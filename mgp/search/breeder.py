@@ -5,7 +5,7 @@ from random import Random
 from typing import NamedTuple
 
 from mgp.operators.convention import child_maker, seeded
-from mgp.program.individual import Individual
+from mgp.program.individual import Individual, Limits
 from mgp.search.method import Setup
 
 
@@ -14,6 +14,7 @@ class Task(NamedTuple):
 
     parents: tuple[Individual, ...]
     seed: int
+    limits: Limits
 
 
 class Breeder:
@@ -21,7 +22,7 @@ class Breeder:
 
     def __init__(self, setup: Setup) -> None:
         toolbox = setup.toolbox
-        self._limits, self._crossover_rate = setup.limits, setup.crossover_rate
+        self._crossover_rate = setup.crossover_rate
         self._mate, self._mutate = child_maker(toolbox.mate), child_maker(toolbox.mutate)
         self._individual, self._tune, self._evaluate = map(seeded, (toolbox.individual, toolbox.tune, toolbox.evaluate))
         self._rng = Random()
@@ -37,9 +38,10 @@ class Breeder:
             trees = self._mate(*task.parents, rng=rng) if mating else self._mutate(parent, rng=rng)
         else:
             trees = task.parents[0] if task.parents else self._individual(rng=rng)
-        child = self._tune(trees, parent, rng=rng) if self._limits.admit(trees) else None
-        if child is not None:
-            child.fitness.values = self._evaluate(child, rng=rng)
+        child = self._tune(trees, parent, rng=rng) if task.limits.admit(trees) else None
+        if child is None or child.fit.size > task.limits.max_size:
+            return None
+        child.fitness.values = self._evaluate(child, rng=rng)
         return child
 
     def breed_all(self, tasks: Iterable[Task]) -> Iterator[Individual | None]:

@@ -8,7 +8,7 @@ from random import Random
 from mgp.operators.convention import seeded
 from mgp.program.individual import Individual
 from mgp.search.breeder import Task
-from mgp.search.method import Setup
+from mgp.search.method import Setup, Stage
 
 BreedAll = Callable[[list[Task]], Iterator[Individual | None]]
 
@@ -18,35 +18,49 @@ class Search:
 
     def __init__(self, seed: int) -> None:
         self.rng = Random(seed)
-        self.population: list[Individual] = []
         self.archive: list[Individual] = []
-        self.generation = self.evaluations = self.stalled = 0
-        self.least_loss = math.inf
+        self.evaluations = 0
+        self._begin(None)
+
+    def _begin(self, stage: Stage | None) -> None:
+        self.stage = stage
+        self.population: list[Individual] = []
+        self.evaluations_before, self.generation, self.stalled, self.least_loss = self.evaluations, 0, 0, math.inf
 
     def evolve(self, setup: Setup, breed_all: BreedAll, deadline: float) -> Iterator[list[Individual]]:
-        """Yield each generation until the budget is spent, progress stalls, or `time.monotonic` passes the deadline."""
-        toolbox, size, rng = setup.toolbox, setup.population_size, self.rng
+        """Yield each generation until the budget or the stages run out, or `time.monotonic` passes the deadline."""
+        toolbox, rng = setup.toolbox, self.rng
         select, survive, progress = map(seeded, (toolbox.select, toolbox.survive, toolbox.progress))
-        while setup.starts and self.evaluations < setup.max_evaluations and self.stalled < setup.patience:
-            families: list[tuple[Individual, ...]]
-            if self.population:
-                parents = select(self.population, 2 * size, rng=rng)
-                families = list(zip(parents[::2], parents[1::2], strict=True))
-            else:
-                families = [(Individual(trees),) for trees in setup.starts] + [()] * (size - len(setup.starts))
-            tasks = [
-                Task(family, rng.getrandbits(64)) for family in families[: setup.max_evaluations - self.evaluations]
-            ]
-            offspring = self._breed(tasks, breed_all, deadline)
+        while self.evaluations < setup.max_evaluations:
+            stage = self.stage
+            if stage is None or self.stalled >= stage.patience or self._left_of(stage) <= 0:
+                if (stage := setup.stage(stage, self.archive)) is None:
+                    return
+                self._begin(stage)
+            left = min(self._left_of(stage), setup.max_evaluations - self.evaluations)
+            families = self._families(stage, select)[:left]
+            offspring = self._breed(
+                [Task(each, rng.getrandbits(64), stage.limits) for each in families], breed_all, deadline
+            )
             if candidates := self.population + offspring:
-                self.population = list(survive(candidates, min(size, len(candidates)), rng=rng))
-                self._note_progress(progress(self.population, rng=rng), setup.least_progress)
+                self.population = list(survive(candidates, min(stage.population_size, len(candidates)), rng=rng))
+            self._note_progress(progress(self.population, rng=rng) if candidates else math.inf, stage.least_progress)
             for child in offspring:
                 child.parents = ()
             self.generation += 1
             yield self.population
             if time.monotonic() > deadline:
                 return
+
+    def _left_of(self, stage: Stage) -> int:
+        return self.evaluations_before + stage.max_evaluations - self.evaluations
+
+    def _families(self, stage: Stage, select: Callable[..., list[Individual]]) -> list[tuple[Individual, ...]]:
+        """Return the parents of each offspring."""
+        if not self.population:
+            return [(Individual(trees),) for trees in stage.starts] + [()] * (stage.population_size - len(stage.starts))
+        parents = select(self.population, 2 * stage.population_size, rng=self.rng)
+        return list(zip(parents[::2], parents[1::2], strict=True))
 
     def _breed(self, tasks: list[Task], breed_all: BreedAll, deadline: float) -> list[Individual]:
         offspring = []

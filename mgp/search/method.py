@@ -1,6 +1,7 @@
 """What a method hands to the loop."""
 
 import math
+from collections.abc import Callable
 from typing import NamedTuple, Protocol
 
 from deap.base import Toolbox
@@ -23,6 +24,17 @@ class Settings(NamedTuple):
     max_size: int | None = None
 
 
+class Stage(NamedTuple):
+    """One population's life. It ends when its budget is spent or its progress stalls."""
+
+    starts: list[list[Tree]]  # Members of the first generation. Random ones make up the number.
+    limits: Limits
+    population_size: int
+    max_evaluations: int
+    patience: int  # Generations without progress
+    least_progress: float = 0.0
+
+
 class Setup(NamedTuple):
     """A search, ready to run.
 
@@ -43,18 +55,13 @@ class Setup(NamedTuple):
 
     toolbox: Toolbox
     inputs: list[Expression]  # What each of the engine's input columns is, in the user's units
-    starts: list[list[Tree]]  # Members of the first population. With none there is nothing to search.
-    constant: Individual  # The model without features
-    limits: Limits
-    population_size: int
+    references: list[Individual]  # Models that need no search and may be chosen; the first is the constant
+    stage: Callable[[Stage | None, list[Individual]], Stage | None]  # From the last stage and the archive, the next
     crossover_rate: float
     max_evaluations: int
-    patience: int  # Generations without progress
-    least_progress: float = 0.0
     max_time: float = math.inf
     max_size: float = math.inf
-    shrinkage: float = 0.0  # The final ridge, as a multiple of the training error
-    rounds_constants: bool = False
+    seeks_laws: bool = False  # Whether a near-exact fit has its constants refitted and rounded
 
 
 class Method(Protocol):
@@ -65,3 +72,11 @@ class Method(Protocol):
 
     def compile(self) -> None:
         """Load the kernels, which is not part of the time allowed."""
+
+
+def configured(method: Method, rows: Rows, settings: Settings, configure: Callable[[Toolbox], object] | None) -> Setup:
+    """Set a search up and let the user change its toolbox. Every process that breeds does this for itself."""
+    setup = method.set_up(rows, settings)
+    if configure:
+        configure(setup.toolbox)
+    return setup

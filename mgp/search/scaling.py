@@ -1,5 +1,6 @@
 """From the user's rows to the engine's scaled float32 table, keeping the way back to the user's units."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -23,9 +24,19 @@ class Input(NamedTuple):
     def of(self, inputs: np.ndarray) -> np.ndarray:
         return (inputs[self.column] - self.centre) / self.unit
 
-    @property
-    def expression(self) -> Expression:
-        return linear([(Variable(self.column), 1 / self.unit)], -self.centre / self.unit)
+    def expression(self, rows: Rows) -> Expression:
+        variable = Variable(self.column, nonnegative=bool(rows.inputs[self.column].min() >= 0))
+        return linear([(variable, 1 / self.unit)], -self.centre / self.unit)
+
+
+class One:
+    """The input column from which an edge's weight makes a constant."""
+
+    def of(self, inputs: np.ndarray) -> np.ndarray:
+        return np.ones(inputs.shape[1])
+
+    def expression(self, rows: Rows) -> Expression:
+        return 1.0
 
 
 def standardised_inputs(rows: Rows) -> tuple[list[Input], list[int]]:
@@ -41,7 +52,7 @@ def standardised_inputs(rows: Rows) -> tuple[list[Input], list[int]]:
     return inputs, list(usable.values())
 
 
-def build_table(rows: Rows, inputs: list[Input], held_out: int = 0) -> Table:
+def build_table(rows: Rows, inputs: Sequence[Input | One], held_out: int = 0) -> Table:
     """Scale and pad the rows. The last `held_out` of them are for validation."""
     training, width = rows.length - held_out, padded(rows.length)
     table = Table(

@@ -1,0 +1,73 @@
+"""A ``map`` on Ray for anyone's DEAP toolbox."""
+
+import io
+import pickle
+import time
+import uuid
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import cloudpickle
+from deap import creator
+
+from mgp.cluster.session import connect
+from mgp.cluster.workers import capacity_timeout, no_capacity
+
+_CHUNKS_PER_CPU = 4  # A call costs about a millisecond; a few chunks each still even out slow items.
+
+# DEAP makes a new class each time that one of `creator`'s is unpickled, which breaks `isinstance` and comparison.
+# Here each class has a token, by which every process finds its one copy.
+_classes: dict[str, type] = {}
+_tokens: dict[type, str] = {}
+
+
+def _creator_class(token: str, make: Callable[..., type], arguments: tuple) -> type:
+    if token not in _classes:
+        _classes[token] = make(*arguments)
+        _tokens[_classes[token]] = token
+    setattr(creator, _classes[token].__name__, _classes[token])
+    return _classes[token]
+
+
+class _Pickler(cloudpickle.Pickler):
+    def reducer_override(self, obj: Any) -> Any:
+        if not isinstance(obj, creator.MetaCreator):
+            return super().reducer_override(obj)
+        token = _tokens.setdefault(obj, uuid.uuid4().hex)
+        _classes[token] = obj
+        return _creator_class, (token, *creator.MetaCreator.__reduce__(obj))
+
+
+def _pickled(value: Any) -> bytes:
+    stream = io.BytesIO()
+    _Pickler(stream).dump(value)
+    return stream.getvalue()
+
+
+def _apply(setting: bytes, chunk: bytes) -> bytes:
+    _, function = pickle.loads(setting)
+    return _pickled([function(*arguments) for arguments in pickle.loads(chunk)])
+
+
+def ray_map(function: Callable[..., Any], *iterables: Iterable[Any]) -> list[Any]:
+    """Return ``list(map(function, *iterables))``, computed on Ray. Use ``toolbox.register("map", ray_map)``.
+
+    Classes made with `deap.creator` work in the function, its arguments and its results.
+    """
+    items = list(zip(*iterables, strict=False))
+    if not items:
+        return []
+    ray = connect()
+    made = [value for value in vars(creator).values() if isinstance(value, creator.MetaCreator)]
+    setting, apply = ray.put(_pickled((made, function))), ray.remote(_apply)
+    size = -(-len(items) // (_CHUNKS_PER_CPU * max(1, int(ray.cluster_resources().get("CPU", 0)))))
+    references = [apply.remote(setting, _pickled(items[start : start + size])) for start in range(0, len(items), size)]
+    last_staffed = time.monotonic()
+    while ray.wait(references, num_returns=len(references), timeout=1)[1]:
+        if ray.cluster_resources().get("CPU"):
+            last_staffed = time.monotonic()
+        elif time.monotonic() - last_staffed > capacity_timeout():
+            for reference in references:
+                ray.cancel(reference)
+            raise no_capacity()
+    return [result for chunk in ray.get(references) for result in pickle.loads(chunk)]

@@ -1,0 +1,146 @@
+"""A pool of actors that hold their data, take one batch at a time, and are replaced when they die."""
+
+import os
+import time
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any, NamedTuple, Self
+
+from mgp.cluster.session import ClusterError, connect
+
+_MOST_DEATHS = 4  # A batch that has killed this many actors is taken to be the cause.
+_POLL_SECONDS = 1.0
+
+
+def capacity_timeout() -> float:
+    """Return the seconds to wait with no worker at all, which must cover a cloud node's start where one is needed."""
+    return float(os.environ.get("MGP_CAPACITY_TIMEOUT", 60))
+
+
+def no_capacity() -> ClusterError:
+    return ClusterError(
+        f"The Ray cluster had no free CPU for {capacity_timeout():g} seconds. "
+        "Add a node or end other jobs, or set MGP_CAPACITY_TIMEOUT to wait longer."
+    )
+
+
+class _Actor:
+    def prepare(self, make_worker: Callable[..., Callable[[Any], Any]], arguments: tuple) -> None:
+        self._work = make_worker(*arguments)
+
+    def work(self, batch: Any) -> Any:
+        return self._work(batch)
+
+
+class _Job(NamedTuple):
+    batch: Any
+    deaths: int = 0
+
+
+class Workers:
+    """Up to `count` actors, each holding ``make_worker(*arguments)``; -1 asks for one on every CPU of the cluster.
+
+    The arguments go to the object store once. Work goes only to actors that have started, so asking for more than the
+    cluster can hold blocks nothing, and the rest are what makes an autoscaling cluster grow.
+    """
+
+    def __init__(self, make_worker: Callable[..., Callable[[Any], Any]], arguments: tuple, count: int) -> None:
+        self._ray = ray = connect()
+        self._actor_class = ray.remote(num_cpus=1)(_Actor)
+        self._recipe = (ray.put(make_worker), ray.put(arguments))
+        self._idle: list[Any] = []
+        self._starting: dict[Any, Any] = {}
+        self._busy: dict[Any, tuple[Any, _Job]] = {}
+        self._failed_starts = 0
+        self.count = count if count > 0 else max(1, int(ray.cluster_resources().get("CPU", 0)))
+        for _ in range(self.count):
+            self._start_actor()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        """End the actors. Ray itself is left running."""
+        for actor in [*self._idle, *self._starting.values(), *(actor for actor, _ in self._busy.values())]:
+            self._ray.kill(actor)
+        self._idle, self._starting, self._busy = [], {}, {}
+
+    def any_started(self) -> bool:
+        if self._starting:
+            for reference in self._ray.wait(list(self._starting), num_returns=len(self._starting), timeout=0)[0]:
+                self._welcome(reference)
+        return bool(self._idle or self._busy)
+
+    def run(self, batches: Iterable[Any]) -> Iterator[tuple[Any, Any]]:
+        """Yield each batch with its result, once, in order of finishing. Batches are drawn as actors come free."""
+        fresh = map(_Job, batches)
+        waiting: deque[_Job] = deque()
+        last_staffed = time.monotonic()
+        while self._dispatch(waiting, fresh):
+            if self._busy:
+                last_staffed = time.monotonic()
+            elif time.monotonic() - last_staffed > capacity_timeout():
+                raise no_capacity()
+            for reference in self._ray.wait([*self._busy, *self._starting], timeout=_POLL_SECONDS)[0]:
+                if reference in self._starting:
+                    self._welcome(reference)
+                else:
+                    yield from self._collect(reference, waiting, fresh)
+
+    def _dispatch(self, waiting: deque[_Job], fresh: Iterator[_Job]) -> bool:
+        """Give every idle actor a job, and say whether any work remains."""
+        while self._idle or not (waiting or self._busy):
+            job = waiting.popleft() if waiting else next(fresh, None)
+            if job is None:
+                break
+            if self._idle:
+                actor = self._idle.pop()
+                self._busy[actor.work.remote(job.batch)] = actor, job
+            else:
+                waiting.append(job)
+        return bool(waiting or self._busy)
+
+    def _collect(self, reference: Any, waiting: deque[_Job], fresh: Iterator[_Job]) -> Iterator[tuple[Any, Any]]:
+        actor, job = self._busy[reference]
+        try:
+            result = self._get(reference)
+        except self._ray.exceptions.RayError as death:
+            del self._busy[reference]
+            self._ray.kill(actor)
+            if job.deaths + 1 == _MOST_DEATHS:
+                raise ClusterError(
+                    f"{_MOST_DEATHS} workers died on the same batch of work. The last: {death}"
+                ) from None
+            waiting.append(_Job(job.batch, job.deaths + 1))
+            self._start_actor()
+            return
+        self._idle.append(self._busy.pop(reference)[0])
+        self._dispatch(waiting, fresh)  # The actor works on while the caller handles the result.
+        yield job.batch, result
+
+    def _start_actor(self) -> None:
+        actor = self._actor_class.remote()
+        self._starting[actor.prepare.remote(*self._recipe)] = actor
+
+    def _welcome(self, reference: Any) -> None:
+        try:
+            self._get(reference)
+        except self._ray.exceptions.RayError as death:
+            self._ray.kill(self._starting.pop(reference))
+            self._failed_starts += 1
+            if self._failed_starts > _MOST_DEATHS * self.count:
+                raise ClusterError(f"Workers keep dying as they start. The last: {death}") from None
+            self._start_actor()
+        else:
+            self._idle.append(self._starting.pop(reference))
+            self._failed_starts = 0
+
+    def _get(self, reference: Any) -> Any:
+        """Return a result. What the work itself raised is raised as it was, so that a `RayError` means a death."""
+        try:
+            return self._ray.get(reference)
+        except self._ray.exceptions.RayTaskError as error:
+            raise error.cause from error

@@ -1,0 +1,1 @@
+"""Many independent runs: systems × problems × runs, kept in one file as they finish."""

@@ -1,0 +1,60 @@
+"""One run of one system on one problem."""
+
+import time
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from mgp.problems import nbrf
+from mgp.studies.store import Measures
+from mgp.threads import one_thread
+
+TEST_SHARE = 0.25
+
+
+class Batch(NamedTuple):
+    system: int  # A position in the study's systems
+    runs: list[tuple[int, int, int]]  # A problem's position, a run's number and its seed
+
+
+class Runner:
+    """Holds a study's systems and problems, here or in an actor."""
+
+    def __init__(self, systems: Sequence[Any], problems: Sequence[Any]) -> None:
+        self._systems, self._problems = systems, problems
+
+    def __call__(self, batch: Batch) -> list[tuple]:
+        """Return each run's `Measures` followed by its CPU seconds, as plain tuples, which travel fastest."""
+        system, results = self._systems[batch.system], []
+        measure = _run_search if hasattr(system, "run") else _fit_regressor
+        for problem, _, seed in batch.runs:
+            start = time.process_time()
+            try:
+                measures = measure(system, self._problems[problem], seed)
+            except Exception as error:
+                measures = Measures(error=f"{type(error).__name__}: {error}")
+            results.append((*measures, time.process_time() - start))
+        return results
+
+
+def _run_search(system: Any, problem: Any, seed: int) -> Measures:
+    result = system.run(problem, seed=seed)
+    return Measures(bool(result.success), float(result.nbrf), int(result.evaluations))
+
+
+def _fit_regressor(regressor: Any, problem: Any, seed: int) -> Measures:
+    """Fit on three quarters of the rows, and score on the rest. Every ``random_state`` in it is set from the seed."""
+    # A study of baselines alone should not make each actor wait for scikit-learn.
+    from sklearn.base import clone
+    from sklearn.metrics import r2_score
+
+    from mgp.rows import hold_out
+
+    X, y = problem.X, problem.y
+    train, test = hold_out(X, y, TEST_SHARE, seed)
+    model = clone(regressor)
+    model.set_params(**{name: seed for name in model.get_params() if name.rpartition("__")[2] == "random_state"})
+    with one_thread():  # As in an actor. Sums split among threads round differently.
+        predicted = model.fit(X[train], y[train]).predict(X[test])
+    size = model.formula_.size if hasattr(model, "formula_") else None
+    r2 = float(r2_score(y[test], predicted))
+    return Measures(None, nbrf(y[test], predicted), getattr(model, "n_evaluations_", None), r2, size)

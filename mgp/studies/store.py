@@ -1,0 +1,119 @@
+"""The study file: one SQLite database, which is whole after any crash."""
+
+import sqlite3
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import NamedTuple, Self
+
+import pandas as pd
+
+FORMAT_VERSION = 1
+_APPLICATION_ID = int.from_bytes(b"mgpS")
+
+_SCHEMA = f"""
+BEGIN;
+CREATE TABLE systems (id INTEGER PRIMARY KEY, name TEXT, identity TEXT, UNIQUE (name, identity));
+CREATE TABLE problems (id INTEGER PRIMARY KEY, name TEXT, identity TEXT, UNIQUE (name, identity));
+CREATE TABLE runs (
+    system INTEGER REFERENCES systems, problem INTEGER REFERENCES problems, run INTEGER, seed INTEGER,
+    success INTEGER, nbrf REAL, evaluations INTEGER, r2 REAL, size INTEGER, error TEXT, seconds REAL,
+    PRIMARY KEY (system, problem, run)
+) WITHOUT ROWID;
+PRAGMA application_id = {_APPLICATION_ID};
+PRAGMA user_version = {FORMAT_VERSION};
+COMMIT;
+"""
+
+
+class Measures(NamedTuple):
+    """What is kept of one run. What does not apply to it is None."""
+
+    success: bool | None = None
+    nbrf: float | None = None
+    evaluations: int | None = None
+    r2: float | None = None  # A scikit-learn regressor's, on held-out rows
+    size: int | None = None
+    error: str | None = None  # What the run raised
+
+
+class Store:
+    """An open study file, which nobody else can open meanwhile."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        try:
+            self._database = sqlite3.connect(path, timeout=1)
+        except sqlite3.Error:
+            raise OSError(f"{path} cannot be opened; check that its folder exists and may be written") from None
+        try:
+            self._claim()
+        except BaseException:
+            self._database.close()
+            raise
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._database.commit()
+        self._database.close()
+
+    def _claim(self) -> None:
+        foreign = ValueError(f"{self._path} is not an mgp study file, so it is left as it is")
+        try:
+            self._database.executescript("PRAGMA locking_mode = EXCLUSIVE; BEGIN EXCLUSIVE; COMMIT;")
+            owner, version = (self._one(f"PRAGMA {name}") for name in ("application_id", "user_version"))
+            if not owner and not self._one("SELECT count(*) FROM sqlite_master"):
+                self._database.executescript(_SCHEMA)
+                return
+        except sqlite3.OperationalError as error:
+            cause = "is in use by another study" if "locked" in str(error) else f"cannot be used: {error}"
+            raise OSError(f"{self._path} {cause}") from None
+        except sqlite3.DatabaseError:
+            raise foreign from None
+        if owner != _APPLICATION_ID:
+            raise foreign
+        if version > FORMAT_VERSION:
+            raise ValueError(f"{self._path} has format {version}, from a later mgp; this one reads {FORMAT_VERSION}")
+
+    def _one(self, query: str, *values: object) -> int:
+        return self._database.execute(query, values).fetchone()[0]
+
+    def register(self, table: str, identities: Mapping[str, str]) -> list[int]:
+        """Return the id of each named system or problem. A changed one gets a new id, and the old one's runs stay."""
+        self._database.executemany(f"INSERT OR IGNORE INTO {table} (name, identity) VALUES (?, ?)", identities.items())
+        return [
+            self._one(f"SELECT id FROM {table} WHERE name = ? AND identity = ?", *each) for each in identities.items()
+        ]
+
+    def runs_done(self, system: int, problem: int) -> set[int]:
+        query = "SELECT run FROM runs WHERE system = ? AND problem = ?"
+        return {run for (run,) in self._database.execute(query, (system, problem))}
+
+    def count_done(self, system: int, runs: int) -> dict[int, int]:
+        """Count, for each problem, how many of a system's first `runs` are there."""
+        query = "SELECT problem, count(*) FROM runs WHERE system = ? AND run < ? GROUP BY problem"
+        return dict(self._database.execute(query, (system, runs)))
+
+    def add(self, rows: Iterable[tuple]) -> None:
+        """Add rows of system, problem, run, seed, the `Measures` and seconds. They last once they are committed."""
+        self._database.executemany(f"INSERT INTO runs VALUES ({', '.join('?' * (5 + len(Measures._fields)))})", rows)
+
+    def commit(self) -> None:
+        self._database.commit()
+
+    def table(self, systems: list[int], problems: list[int], runs: int) -> pd.DataFrame:
+        """Return the runs of these systems and problems, in their order, with each id replaced by its position."""
+        types = dict.fromkeys(("system", "problem", "run", "seed"), "int64") | {
+            "nbrf": float,
+            "r2": float,
+            "seconds": float,
+        }
+        types |= {"success": "boolean", "evaluations": "Int64", "size": "Int64", "error": "string"}
+        positions, parts = {problem: position for position, problem in enumerate(problems)}, []
+        for position, system in enumerate(systems):
+            query = "SELECT * FROM runs WHERE system = ? AND run < ?"
+            part = pd.read_sql_query(query, self._database, params=(system, runs), dtype=types)
+            part = part[part.problem.isin(positions)]
+            parts.append(part.assign(system=position, problem=part.problem.map(positions).astype("int64")))
+        return pd.concat(parts).sort_values(["system", "problem", "run"], ignore_index=True)

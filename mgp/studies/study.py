@@ -1,0 +1,151 @@
+"""The one runner for systems × problems × independent runs."""
+
+import hashlib
+import warnings
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack
+from itertools import islice
+from numbers import Integral
+from os import PathLike
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import pandas as pd
+from tqdm import tqdm
+
+from mgp.checks import check_jobs, check_number
+from mgp.cluster import Workers
+from mgp.studies.identity import identity
+from mgp.studies.runs import Batch, Runner
+from mgp.studies.store import Store
+
+_BATCH_SECONDS = 0.25  # Long beside the cost of a call, and short enough for the workers to finish together
+_MOST_RUNS_IN_A_BATCH = 5000
+
+
+class _Ids(NamedTuple):
+    """The file's ids of the study's systems and problems, in order."""
+
+    systems: list[int]
+    problems: list[int]
+
+
+class Study:
+    """Run each system `runs` times on each problem, and keep the results in the file at `path`.
+
+    A system is a baseline, a scikit-learn regressor, or anything whose ``run(problem, seed=...)`` returns ``success``,
+    ``nbrf`` and ``evaluations``. A run's seed comes from `seed`, the problem's name and the run's number, so results
+    depend neither on the workers nor on what else is in the study, and all regressors meet the same splits.
+    """
+
+    def __init__(
+        self,
+        path: str | PathLike[str],
+        systems: Mapping[str, Any],
+        problems: Mapping[str, Any],
+        runs: int = 1,
+        seed: int = 0,
+    ) -> None:
+        check_number("runs", runs, Integral, 1)
+        check_number("seed", seed, Integral, 0)
+        for kind, named in (("systems", systems), ("problems", problems)):
+            if not (isinstance(named, Mapping) and named and all(isinstance(name, str) for name in named)):
+                raise ValueError(f"{kind} must be a dict from names to {kind}, with at least one")
+        for name, system in systems.items():
+            if isinstance(system, type) or not (hasattr(system, "run") or hasattr(system, "fit")):
+                raise ValueError(f"System {name!r} must be a baseline or a scikit-learn regressor, not {system!r}")
+        self.path, self.systems, self.problems = Path(path), dict(systems), dict(problems)
+        self.runs, self.seed = int(runs), int(seed)
+
+    def run(self, n_jobs: int = 1, verbose: bool | None = None) -> pd.DataFrame:
+        """Do the runs that the file lacks, and return `results`. `n_jobs` of -1 uses every CPU of the cluster."""
+        self.compute(n_jobs, verbose)
+        return self.results()
+
+    def compute(self, n_jobs: int = 1, verbose: bool | None = None) -> int:
+        """Do the runs that the file lacks, in flat memory, and return their number."""
+        check_jobs(n_jobs)
+        with ExitStack() as stack:
+            store = stack.enter_context(Store(self.path))
+            ids, total = self._ids(store), len(self.systems) * len(self.problems) * self.runs
+            counts = [store.count_done(system, self.runs) for system in ids.systems]
+            done = sum(count.get(problem, 0) for count in counts for problem in ids.problems)
+            if done == total:
+                return 0
+            sizes = [1] * len(self.systems)
+            batches = self._batches(store, ids, counts, sizes)
+            held = (list(self.systems.values()), list(self.problems.values()))
+            if n_jobs == 1:
+                runner = Runner(*held)
+                finished: Iterator[tuple[Batch, list[tuple]]] = ((batch, runner(batch)) for batch in batches)
+            else:
+                count = min(n_jobs, total - done)
+                finished = stack.enter_context(Workers(Runner, held, count)).run(batches)
+            hidden = None if verbose is None else not verbose
+            bar = stack.enter_context(tqdm(total=total, initial=done, unit=" runs", smoothing=0, disable=hidden))
+            self._record(finished, store, ids, sizes, bar)
+        return total - done
+
+    def results(self, seconds: bool = False) -> pd.DataFrame:
+        """Return a row for each of this study's runs that is in the file. Only the CPU `seconds` differ on a rerun."""
+        with Store(self.path) as store:
+            table = store.table(*self._ids(store), self.runs)
+        for column, named in (("system", self.systems), ("problem", self.problems)):
+            table[column] = pd.Series(list(named)).take(table[column]).array
+        if len(errors := table.error.dropna()):
+            message = f"{len(errors)} of {len(table)} runs raised; see the column 'error'. The first: {errors.iloc[0]}"
+            warnings.warn(message, stacklevel=2)
+        return table if seconds else table.drop(columns="seconds")
+
+    def to_csv(self, path: str | PathLike[str], seconds: bool = False) -> None:
+        """Write `results`. Text that a spreadsheet would run as a formula gets an apostrophe in front."""
+        if Path(path).resolve() == self.path.resolve():
+            raise ValueError(f"{path} is the study file itself; name another file for the CSV")
+        table = self.results(seconds)
+        for column in ("system", "problem", "error"):
+            table[column] = table[column].replace(r"^([=+\-@\t\r])", r"'\1", regex=True)
+        table.to_csv(path, index=False)
+
+    def _ids(self, store: Store) -> _Ids:
+        # The study's seed is part of what a problem is, since it decides every run on it.
+        systems = {name: identity(system) for name, system in self.systems.items()}
+        problems = {name: identity({"problem": problem, "seed": self.seed}) for name, problem in self.problems.items()}
+        return _Ids(store.register("systems", systems), store.register("problems", problems))
+
+    def _batches(self, store: Store, ids: _Ids, counts: list[dict[int, int]], sizes: list[int]) -> Iterator[Batch]:
+        """Yield the missing runs, each system's in batches of its current entry in `sizes`."""
+        first_seeds = [hashlib.sha256(f"{self.seed} {name}".encode()).digest()[:4] for name in self.problems]
+
+        def missing(system: int) -> Iterator[tuple[int, int, int]]:
+            for position, problem in enumerate(ids.problems):
+                count, first_seed = counts[system].get(problem, 0), int.from_bytes(first_seeds[position])
+                if count < self.runs:
+                    done = store.runs_done(ids.systems[system], problem) if count else ()
+                    # An odd stride visits every 32-bit seed, and keeps one problem's seeds away from another's.
+                    yield from (
+                        (position, run, (first_seed + run * 0x9E3779B1) % 2**32)
+                        for run in range(self.runs)
+                        if run not in done
+                    )
+
+        for system in range(len(self.systems)):
+            pending = missing(system)
+            while runs := list(islice(pending, sizes[system])):
+                yield Batch(system, runs)
+
+    @staticmethod
+    def _record(
+        finished: Iterator[tuple[Batch, list[tuple]]], store: Store, ids: _Ids, sizes: list[int], bar: tqdm
+    ) -> None:
+        """Save results as they come, and size each system's batches by how long its runs take."""
+        for batch, results in finished:
+            system = ids.systems[batch.system]
+            store.add(
+                (system, ids.problems[problem], run, seed, *result)
+                for (problem, run, seed), result in zip(batch.runs, results, strict=True)
+            )
+            store.commit()
+            fitting = _BATCH_SECONDS * len(results) / (sum(result[-1] for result in results) + 1e-9)
+            # One quick batch may be luck, so sizes grow by doubling.
+            sizes[batch.system] = int(max(1, min(fitting, 2 * len(results), _MOST_RUNS_IN_A_BATCH)))
+            bar.update(len(results))
