@@ -18,6 +18,7 @@ from typing import Any, TypeVar
 import numba
 import platformdirs
 from numba import types
+from numba.extending import register_jitable
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -43,6 +44,11 @@ def lean(function: Function) -> Function:
     return numba.njit(**_LEAN_OPTIONS)(function)
 
 
+def portable(function: Function) -> Function:
+    """Make a function `lean` where compiled code calls it, and leave it plain Python where Python does."""
+    return register_jitable(**_LEAN_OPTIONS)(function)
+
+
 def reduction(function: Function) -> Function:
     """Compile a `lean` helper whose sums may be reordered, which vector instructions need."""
     return numba.njit(**_LEAN_OPTIONS | {"fastmath": {"contract", "reassoc", "nsz"}})(function)
@@ -56,9 +62,10 @@ def scalar(function: Function) -> Function:
 class Kernel:
     """A function that is compiled, or loaded from the disk cache, when it is first called."""
 
-    def __init__(self, function: Callable[..., Any], signature: Any) -> None:
+    def __init__(self, function: Callable[..., Any], signature: Any, **options: Any) -> None:
         self.py_func = function
         self.signature = signature
+        self._options = _OPTIONS | options
         update_wrapper(self, function)
 
     @cached_property
@@ -70,9 +77,14 @@ class Kernel:
         settings: Any = numba.config
         users_folder, settings.CACHE_DIR = settings.CACHE_DIR, str(folder)
         try:
-            return numba.njit(self.signature, cache=folder is not None, **_OPTIONS)(self.py_func)
+            return numba.njit(self.signature, cache=folder is not None, **self._options)(self.py_func)
         finally:
             settings.CACHE_DIR = users_folder
+
+    @cached_property
+    def entry(self) -> Callable[..., Any]:
+        """The compiled function without Numba's check of argument types, which is slow for nested tuples."""
+        return self.compiled.get_overload(self.compiled.signatures[0])
 
     def __call__(self, *args: Any) -> Any:
         return self.compiled(*args)
@@ -84,6 +96,11 @@ class Kernel:
 def kernel(*argument_types: Any) -> Callable[[Callable[..., Any]], Kernel]:
     """Make a function callable from Python with arguments of exactly these Numba types."""
     return lambda function: Kernel(function, argument_types)
+
+
+def lean_kernel(signature: Any) -> Callable[[Callable[..., Any]], Kernel]:
+    """Make a kernel with this whole signature that, like a `lean` helper, neither makes nor returns arrays."""
+    return lambda function: Kernel(function, signature, _nrt=False)
 
 
 @cache

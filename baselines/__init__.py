@@ -1,0 +1,23 @@
+"""GP, GEP, CGP, hill climbers and linear forecasters, defined by DEAP toolboxes and run as compiled code."""
+
+from mgp.baselines.autoregression import AR
+from mgp.baselines.papers import autoregressive_systems, comparison_systems, paper_systems
+from mgp.baselines.program import Program
+from mgp.baselines.result import Result, success_rate
+from mgp.baselines.system import System
+from mgp.baselines.systems import CGP, GEP, GP, SIHC
+
+__all__ = [
+    "AR",
+    "CGP",
+    "GEP",
+    "GP",
+    "SIHC",
+    "Program",
+    "Result",
+    "System",
+    "autoregressive_systems",
+    "comparison_systems",
+    "paper_systems",
+    "success_rate",
+]

@@ -1,0 +1,163 @@
+"""Gene expression programming (Ferreira, 2001).
+
+A chromosome is a row of genes of one length. A gene lists a tree level by level. Its head may hold any symbol and its
+tail only terminals, so the tree is always complete before the gene ends.
+"""
+
+import numpy as np
+
+from mgp.baselines.drawing import any_symbol, any_terminal, gap, ramped_depths, symbol_at
+from mgp.baselines.layout import CREATE, EXPRESS, MATE, MUTATE, Record, arity, copy, exchange, write
+from mgp.engine.jit import lean, lean_kernel
+from mgp.engine.splitmix import below, uniform
+
+
+@lean
+def _gene_length(settings: Record) -> int:
+    return 2 * settings.head_length + 1
+
+
+@lean
+def _any_gene_start(settings: Record, state: np.ndarray) -> int:
+    return below(state, settings.genes) * _gene_length(settings)
+
+
+@lean
+def _symbol_for(place: int, settings: Record, state: np.ndarray) -> int:
+    return any_symbol(settings, state) if place < settings.head_length else any_terminal(settings, state)
+
+
+@lean
+def _ramped_gene(gene: np.ndarray, settings: Record, state: np.ndarray) -> None:
+    leaf_depths = ramped_depths(settings, state)
+    depth, level_end, tree_end = 0, 1, 1
+    for place in range(gene.size):
+        if place == level_end:
+            depth, level_end = depth + 1, tree_end
+        if place < min(tree_end, settings.head_length):
+            gene[place] = symbol_at(depth, leaf_depths, settings, state)
+            tree_end += arity(gene[place])
+        else:
+            gene[place] = _symbol_for(place, settings, state)
+
+
+@lean_kernel(CREATE)
+def ramped_chromosome(out: np.ndarray, settings: Record, state: np.ndarray) -> int:
+    """Start each gene with a ramped half-and-half tree, and fill the rest of it at random."""
+    for start in range(0, out.size, _gene_length(settings)):
+        _ramped_gene(out[start : start + _gene_length(settings)], settings, state)
+    return out.size
+
+
+@lean
+def _cross_segment(first: np.ndarray, second: np.ndarray, out: np.ndarray, start: int, stop: int) -> None:
+    """Swap a segment with the sibling, which holds at each place the symbol of the parent that `out` does not."""
+    ours, one, other = out[start:stop], first[start:stop], second[start:stop]
+    for place in range(ours.size):
+        ours[place] ^= one[place] ^ other[place]
+
+
+@lean_kernel(MATE)
+def recombine(first: np.ndarray, second: np.ndarray, out: np.ndarray, settings: Record, state: np.ndarray) -> int:
+    """Apply one-point, two-point and gene recombination, each at its own rate."""
+    copy(first, out)
+    if uniform(state) < settings.one_point_rate:
+        _cross_segment(first, second, out, 1 + below(state, out.size - 1), out.size)
+    if uniform(state) < settings.two_point_rate:
+        one, other = below(state, out.size + 1), below(state, out.size + 1)
+        _cross_segment(first, second, out, min(one, other), max(one, other))
+    if uniform(state) < settings.gene_recombination_rate:
+        start = _any_gene_start(settings, state)
+        _cross_segment(first, second, out, start, start + _gene_length(settings))
+    return out.size
+
+
+@lean
+def _mutate_symbols(chromosome: np.ndarray, settings: Record, state: np.ndarray) -> None:
+    place = gap(settings.symbol_mutation_rate, uniform(state))
+    while place < chromosome.size:
+        chromosome[place] = _symbol_for(place % _gene_length(settings), settings, state)
+        place += 1 + gap(settings.symbol_mutation_rate, uniform(state))
+
+
+@lean
+def _insert(chromosome: np.ndarray, source: int, length: int, target: int, head_end: int) -> None:
+    """Insert a copy of the symbols from `source` at `target`. What is pushed past the end of the head is lost."""
+    length = min(length, head_end - target, chromosome.size - source)
+    # The element may lie in the stretch that moves, so it waits in the places that are about to be lost.
+    element, waiting = chromosome[source : source + length], chromosome[head_end - length : head_end]
+    for step in range(length):
+        place = step if source >= head_end - length else length - 1 - step
+        waiting[place] = element[place]
+    exchange(chromosome[target:head_end], head_end - length - target)
+
+
+@lean
+def _transpose_is(chromosome: np.ndarray, settings: Record, state: np.ndarray) -> None:
+    """Copy a short element from anywhere into a head, after its root."""
+    start, length = _any_gene_start(settings, state), 1 + below(state, settings.max_transposon)
+    target = start + 1 + below(state, settings.head_length - 1)
+    _insert(chromosome, below(state, chromosome.size), length, target, start + settings.head_length)
+
+
+@lean
+def _transpose_ris(chromosome: np.ndarray, settings: Record, state: np.ndarray) -> None:
+    """Copy to a gene's root the element that starts at the first function after a random place in its head."""
+    start, length = _any_gene_start(settings, state), 1 + below(state, settings.max_transposon)
+    head_end = start + settings.head_length
+    for source in range(start + below(state, settings.head_length), head_end):
+        if arity(chromosome[source]):
+            _insert(chromosome, source, length, start, head_end)
+            return
+
+
+@lean
+def _transpose_gene(chromosome: np.ndarray, settings: Record, state: np.ndarray) -> None:
+    """Move one of the later genes to the front."""
+    length = _gene_length(settings)
+    start = (1 + below(state, settings.genes - 1)) * length
+    exchange(chromosome[: start + length], start)
+
+
+@lean_kernel(MUTATE)
+def mutate_and_transpose(parent: np.ndarray, out: np.ndarray, settings: Record, state: np.ndarray) -> int:
+    """Apply point mutation, and IS, RIS and gene transposition, each at its own rate."""
+    copy(parent, out)
+    _mutate_symbols(out, settings, state)
+    if uniform(state) < settings.is_rate:
+        _transpose_is(out, settings, state)
+    if uniform(state) < settings.ris_rate:
+        _transpose_ris(out, settings, state)
+    if uniform(state) < settings.gene_transposition_rate and settings.genes > 1:
+        _transpose_gene(out, settings, state)
+    return out.size
+
+
+@lean
+def _express_gene(gene: np.ndarray, out: np.ndarray, count: int, slots: np.ndarray, first_result: int) -> int:
+    """Add a gene's instructions to the `count` in `out`, and return the new count. `slots[0]` gets the gene's value."""
+    size, children = 0, 1
+    while size < children:
+        children += arity(gene[size])
+        size += 1
+    for node in range(size - 1, -1, -1):
+        arguments = arity(gene[node])
+        children -= arguments
+        write(out[count], gene[node], slots[children], slots[children + (arguments >> 1)])
+        slots[node] = first_result + count if arguments else gene[node]
+        count += arguments > 0
+    return count
+
+
+@lean_kernel(EXPRESS)
+def express_chromosome(chromosome: np.ndarray, out: np.ndarray, slots: np.ndarray, settings: Record) -> int:
+    count = linked = 0
+    for start in range(0, chromosome.size, _gene_length(settings)):
+        count = _express_gene(chromosome[start:], out, count, slots, settings.first_result)
+        if start:
+            write(out[count], settings.linker, linked, slots[0])
+            linked, count = settings.first_result + count, count + 1
+        else:
+            linked = slots[0]
+    write(out[count], 0, linked, linked)
+    return count + 1

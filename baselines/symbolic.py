@@ -1,0 +1,33 @@
+"""The systems' functions in SymPy."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import sympy
+
+from mgp.baselines.functions import ELEMENTARY, FUNCTIONS, ON_ARRAYS, SMALLEST_DIVISOR, SYMBOLS
+
+
+class pdiv(sympy.Function):
+    """Protected division. `lambdify` can run it, and ``rewrite(sympy.Piecewise)`` spells it out.
+
+    It is not a `Piecewise` from the start, because SymPy takes exponential time to nest those in conditions.
+    """
+
+    _imp_ = staticmethod(ON_ARRAYS[SYMBOLS["pdiv"]])
+
+    @classmethod
+    def eval(cls, a: sympy.Expr, b: sympy.Expr) -> sympy.Expr | None:
+        return cls._eval_rewrite_as_Piecewise(None, a, b) if b.is_Number else None
+
+    def _eval_rewrite_as_Piecewise(self: Any, a: sympy.Expr, b: sympy.Expr, **hints: Any) -> sympy.Expr:
+        return a / sympy.Piecewise((1, abs(b) < SMALLEST_DIVISOR), (b, True))
+
+
+# SymPy's own `abs` would analyse its whole argument, which takes minutes on an evolved program.
+_NAMESPACE = {name: getattr(sympy, name) for name in ELEMENTARY} | {"abs": lambda a: sympy.Abs(a, evaluate=a.is_Number)}
+ON_EXPRESSIONS = [pdiv if function.name == "pdiv" else function.read_with(_NAMESPACE) for function in FUNCTIONS]
+
+
+def terminals(names: Sequence[str], constants: Sequence[float]) -> list[sympy.Expr]:
+    return [*map(sympy.Symbol, names), *(sympy.Float(constant, 17) for constant in constants)]

@@ -1,0 +1,92 @@
+"""A system's compiled steps, behind DEAP's names and signatures."""
+
+from collections.abc import Callable, Sequence
+from random import Random
+from typing import Any
+
+import numpy as np
+from deap import base, gp, tools
+
+from mgp.baselines.encodings import Encoding, GeneList
+from mgp.baselines.layout import SYMBOL, Steps, empty_population
+from mgp.baselines.program import Program
+from mgp.baselines.scoring import lay_out
+from mgp.baselines.selection import lexicase
+from mgp.operators.convention import GLOBAL_RANDOM
+from mgp.problems.problem import Problem
+
+DEAP_NAMES = {"create": "individual", "mate": "mate", "mutate": "mutate", "select": "select", "evaluate": "evaluate"}
+
+
+def _state(rng: Random) -> np.ndarray:
+    return np.array([rng.getrandbits(64)], np.uint64)
+
+
+class Toolbox(base.Toolbox):
+    """Holds ``individual``, ``population``, ``mate``, ``mutate``, ``select``, ``evaluate``, ``compile`` and ``pset``.
+
+    Called from Python, the steps obey `random.seed` as DEAP's do. They return new individuals.
+    """
+
+    def __init__(self, problem: Problem, encoding: Encoding, steps: Steps) -> None:
+        super().__init__()
+        self.problem = problem
+        self.encoding = encoding
+        self.steps = steps
+        self.cases = lay_out(problem, encoding.alphabet.constants, encoding.settings.max_length)
+        for name in (*DEAP_NAMES.values(), "population", "compile"):
+            self.register(name, getattr(self, f"_{name}"))
+
+    @property
+    def pset(self) -> gp.PrimitiveSet:
+        return self.encoding.alphabet.pset
+
+    def is_replaced(self, name: str) -> bool:
+        step = getattr(self, name)
+        return getattr(step, "func", None) != getattr(self, f"_{name}") or bool(step.args or step.keywords)
+
+    def _make(self, step: Callable[..., int], parents: Sequence[Any], state: np.ndarray) -> GeneList:
+        genomes = [self.encoding.encode(parent) for parent in parents]
+        # DEAP's operators may have let a tree grow past the limit.
+        out = np.empty(max([self.encoding.settings.max_length, *map(len, genomes)]), SYMBOL)
+        return self.encoding.decode(out[: step(*genomes, out, self.encoding.settings, state)])
+
+    def _individual(self, rng: Random = GLOBAL_RANDOM) -> GeneList:
+        return self._make(self.steps.create, [], _state(rng))
+
+    def _population(self, n: int) -> list[GeneList]:
+        return tools.initRepeat(list, self.individual, n)
+
+    def _mate(self, first: Any, second: Any, rng: Random = GLOBAL_RANDOM) -> tuple[GeneList, GeneList]:
+        state = _state(rng)  # The same draws for both, so that two chromosomes are cut at the same places.
+        child = self._make(self.steps.mate, [first, second], state.copy())
+        return child, self._make(self.steps.mate, [second, first], state)
+
+    def _mutate(self, individual: Any, rng: Random = GLOBAL_RANDOM) -> tuple[GeneList]:
+        return (self._make(self.steps.mutate, [individual], _state(rng)),)
+
+    def _select(self, individuals: Sequence[Any], k: int, rng: Random = GLOBAL_RANDOM) -> list[Any]:
+        if not individuals:
+            raise ValueError("There are no individuals to select from")
+        by_cases = self.steps.select is lexicase
+        population, chosen = empty_population(len(individuals), 0, self.cases.rows * by_cases), np.empty(k, np.int64)
+        for index, individual in enumerate(individuals):
+            population.errors[index] = individual.fitness.values[0]
+            if by_cases:
+                self._score(individual, population.case_errors[index])
+        self.steps.select(population, chosen, self.encoding.settings, _state(rng))
+        return [individuals[index] for index in chosen.tolist()]
+
+    def _score(self, individual: Any, case_errors: np.ndarray) -> float:
+        genome = self.encoding.encode(individual)
+        if len(genome) > self.encoding.settings.max_length:
+            case_errors[:] = np.inf
+            return np.inf
+        return self.steps.evaluate.entry(genome, self.encoding.code(genome), self.cases, case_errors)
+
+    def _evaluate(self, individual: Any) -> tuple[float]:
+        """Return the error, which is infinite for a tree that is over the size limit."""
+        return (self._score(individual, np.empty(0, np.float32)),)
+
+    def _compile(self, individual: Any) -> Program:
+        return Program(self.encoding.code(self.encoding.encode(individual)), self.encoding.alphabet)

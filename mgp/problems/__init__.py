@@ -1,0 +1,22 @@
+"""Boolean, rational, tabular and forecasting problems, and how an answer to one is measured."""
+
+from mgp.problems.forecast import ForecastProblem
+from mgp.problems.generators import majority, multiplexer, parity, random_boolean, random_rational, rational_problem
+from mgp.problems.gsod import read_gsod
+from mgp.problems.measures import nbrf
+from mgp.problems.problem import BooleanProblem, Problem, RegressionProblem
+
+__all__ = [
+    "BooleanProblem",
+    "ForecastProblem",
+    "Problem",
+    "RegressionProblem",
+    "majority",
+    "multiplexer",
+    "nbrf",
+    "parity",
+    "random_boolean",
+    "random_rational",
+    "rational_problem",
+    "read_gsod",
+]

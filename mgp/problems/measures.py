@@ -1,0 +1,25 @@
+"""Normalised best-of-run fitness (Graff, Poli and Flores, 2013)."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+_ROUNDING_NOISE = 1e-13  # A spread this small beside the values themselves is all that (x + c) - x leaves of x.
+
+
+def standardise(values: ArrayLike) -> np.ndarray:
+    """Give each column mean 0 and population deviation 1. A constant column becomes zeros."""
+    columns = np.asarray(values, float)
+    peak = np.abs(columns).max(axis=0)
+    scaled = columns / np.where(peak > 0, peak, 1)  # So that squares cannot overflow.
+    centred = scaled - scaled.mean(axis=0)
+    spread = np.sqrt(np.square(centred).mean(axis=0))
+    return centred / np.where(spread > _ROUNDING_NOISE, spread, np.inf)
+
+
+def nbrf(target: ArrayLike, output: ArrayLike) -> float:
+    """Sum the absolute differences between the two, each standardised. An output that is not finite gives infinity."""
+    if np.shape(target) != np.shape(output):
+        raise ValueError(f"The target has the shape {np.shape(target)}, but the output has {np.shape(output)}")
+    if not np.isfinite(output).all():
+        return np.inf
+    return float(np.abs(standardise(target) - standardise(output)).sum())
