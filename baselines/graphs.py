@@ -52,7 +52,7 @@ def one_point_crossover(
 @lean
 def _slot(source: int, slots: np.ndarray, settings: Record) -> int:
     """Return the slot that holds an input, or 0 for a node that has no instruction yet."""
-    return np.int64(source) if source < settings.first_result else slots[source - settings.first_result]
+    return int(np.int64(source)) if source < settings.first_result else slots[source - settings.first_result]
 
 
 @lean_kernel(EXPRESS)

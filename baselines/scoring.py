@@ -83,7 +83,7 @@ def absolute_error(genome: np.ndarray, code: np.ndarray, cases: Cases, case_erro
             left, right = code[step].left, code[step].right
             a = (terminals if left < first_result else results)[left]
             b = (terminals if right < first_result else results)[right]
-            apply(code[step].function, a, b, results[uint64(first_result + step)])
+            apply(code[step].function, a, b, results[uint64(first_result + step)])  # type: ignore[call-arg]
         output = (terminals if code[-1].left < first_result else results)[code[-1].left]
         for lane in range(min(LANES, cases.rows - block * LANES)):
             error = abs(output[lane] - cases.target[block, lane])

@@ -138,7 +138,7 @@ def express_tree(tree: np.ndarray, out: np.ndarray, stack: np.ndarray, settings:
     count = depth = top = 0
     first_result = settings.first_result
     for node in range(tree.size - 1, -1, -1):
-        symbol = np.int64(tree[uint64(node)])
+        symbol = int(np.int64(tree[uint64(node)]))
         arguments = arity(symbol)
         is_function = (arguments + 1) >> 1
         stack[uint64(depth)] = top

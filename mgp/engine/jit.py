@@ -24,8 +24,8 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 # NumPy's error model lets division vectorise. The flags are named because `fastmath=True` assumes away NaN.
 _OPTIONS: dict[str, Any] = {"error_model": "numpy", "fastmath": {"contract"}}
-_HELPER_OPTIONS = _OPTIONS | {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
-_LEAN_OPTIONS = _HELPER_OPTIONS | {"_nrt": False}
+_HELPER_OPTIONS: dict[str, Any] = _OPTIONS | {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+_LEAN_OPTIONS: dict[str, Any] = _HELPER_OPTIONS | {"_nrt": False}
 _IMPORT = re.compile(r"^\s*(?:from|import) (mgp[\w.]*)(?: import (\([^)]*\)|.*))?", re.MULTILINE)
 _PACKAGE = Path(__file__).parents[1]
 
@@ -51,7 +51,8 @@ def portable(function: Function) -> Function:
 
 def reduction(function: Function) -> Function:
     """Compile a `lean` helper whose sums may be reordered, which vector instructions need."""
-    return numba.njit(**_LEAN_OPTIONS | {"fastmath": {"contract", "reassoc", "nsz"}})(function)
+    options: dict[str, Any] = _LEAN_OPTIONS | {"fastmath": {"contract", "reassoc", "nsz"}}
+    return numba.njit(**options)(function)
 
 
 def scalar(function: Function) -> Function:

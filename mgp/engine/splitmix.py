@@ -16,9 +16,9 @@ def next_bits(state: np.ndarray) -> uint64:
 
 
 @portable
-def below(state: np.ndarray, limit: int) -> np.int64:
+def below(state: np.ndarray, limit: int) -> int:
     """Draw an integer from 0 to ``limit - 1``, for a limit far under 2**32."""
-    return np.int64(((next_bits(state) >> uint64(32)) * uint64(limit)) >> uint64(32))
+    return int(np.int64(((next_bits(state) >> uint64(32)) * uint64(limit)) >> uint64(32)))
 
 
 @portable
