@@ -50,7 +50,9 @@ def _read(path: Path) -> "pd.DataFrame":
         if ".csv" in path.name.lower():
             cells = pd.read_csv(path, dtype=str, usecols=list(_SPANS), index_col=False)
         else:
-            cells = pd.read_fwf(path, colspecs=list(_SPANS.values()), names=list(_SPANS), dtype=str)
+            cells = pd.read_fwf(
+                path, colspecs=list(_SPANS.values()), names=list(_SPANS), dtype=str, compression="infer"
+            )
             cells = cells[cells["DATE"] != "YEARMODA"]
         cells = cells.dropna(how="all")
         # Any other way of writing a date could be read with its day and month exchanged.
