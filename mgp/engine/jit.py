@@ -18,13 +18,14 @@ from typing import Any, TypeVar
 import numba
 import platformdirs
 from numba import types
+from numba.extending import register_jitable
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # NumPy's error model lets division vectorise. The flags are named because `fastmath=True` assumes away NaN.
 _OPTIONS: dict[str, Any] = {"error_model": "numpy", "fastmath": {"contract"}}
-_HELPER_OPTIONS = _OPTIONS | {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
-_LEAN_OPTIONS = _HELPER_OPTIONS | {"_nrt": False}
+_HELPER_OPTIONS: dict[str, Any] = _OPTIONS | {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+_LEAN_OPTIONS: dict[str, Any] = _HELPER_OPTIONS | {"_nrt": False}
 _IMPORT = re.compile(r"^\s*(?:from|import) (mgp[\w.]*)(?: import (\([^)]*\)|.*))?", re.MULTILINE)
 _PACKAGE = Path(__file__).parents[1]
 
@@ -43,9 +44,15 @@ def lean(function: Function) -> Function:
     return numba.njit(**_LEAN_OPTIONS)(function)
 
 
+def portable(function: Function) -> Function:
+    """Make a function `lean` where compiled code calls it, and leave it plain Python where Python does."""
+    return register_jitable(**_LEAN_OPTIONS)(function)
+
+
 def reduction(function: Function) -> Function:
     """Compile a `lean` helper whose sums may be reordered, which vector instructions need."""
-    return numba.njit(**_LEAN_OPTIONS | {"fastmath": {"contract", "reassoc", "nsz"}})(function)
+    options: dict[str, Any] = _LEAN_OPTIONS | {"fastmath": {"contract", "reassoc", "nsz"}}
+    return numba.njit(**options)(function)
 
 
 def scalar(function: Function) -> Function:
@@ -56,9 +63,10 @@ def scalar(function: Function) -> Function:
 class Kernel:
     """A function that is compiled, or loaded from the disk cache, when it is first called."""
 
-    def __init__(self, function: Callable[..., Any], signature: Any) -> None:
+    def __init__(self, function: Callable[..., Any], signature: Any, **options: Any) -> None:
         self.py_func = function
         self.signature = signature
+        self._options = _OPTIONS | options
         update_wrapper(self, function)
 
     @cached_property
@@ -70,9 +78,14 @@ class Kernel:
         settings: Any = numba.config
         users_folder, settings.CACHE_DIR = settings.CACHE_DIR, str(folder)
         try:
-            return numba.njit(self.signature, cache=folder is not None, **_OPTIONS)(self.py_func)
+            return numba.njit(self.signature, cache=folder is not None, **self._options)(self.py_func)
         finally:
             settings.CACHE_DIR = users_folder
+
+    @cached_property
+    def entry(self) -> Callable[..., Any]:
+        """The compiled function without Numba's check of argument types, which is slow for nested tuples."""
+        return self.compiled.get_overload(self.compiled.signatures[0])
 
     def __call__(self, *args: Any) -> Any:
         return self.compiled(*args)
@@ -84,6 +97,11 @@ class Kernel:
 def kernel(*argument_types: Any) -> Callable[[Callable[..., Any]], Kernel]:
     """Make a function callable from Python with arguments of exactly these Numba types."""
     return lambda function: Kernel(function, argument_types)
+
+
+def lean_kernel(signature: Any) -> Callable[[Callable[..., Any]], Kernel]:
+    """Make a kernel with this whole signature that, like a `lean` helper, neither makes nor returns arrays."""
+    return lambda function: Kernel(function, signature, _nrt=False)
 
 
 @cache
