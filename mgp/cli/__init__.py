@@ -5,9 +5,9 @@ import sys
 import warnings
 from collections.abc import Sequence
 
-from mgp.cli import fit
+from mgp.cli import compiling, fit, study
 
-_COMMANDS = (fit,)
+_COMMANDS = (fit, study, compiling)
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

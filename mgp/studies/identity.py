@@ -66,6 +66,8 @@ def _described_function(function: FunctionType, described: Any) -> Any:
 
 
 def _settings(value: Any) -> Any:
+    if hasattr(value, "fingerprint"):
+        return value.fingerprint
     if hasattr(value, "get_params"):
         return value.get_params(deep=False)
     if dataclasses.is_dataclass(value):

@@ -4,7 +4,9 @@ import time
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from mgp.problems import nbrf
+import numpy as np
+
+from mgp.problems import ForecastProblem, nbrf
 from mgp.studies.store import Measures
 from mgp.threads import one_thread
 
@@ -24,6 +26,10 @@ class Runner:
 
     def __call__(self, batch: Batch) -> list[tuple]:
         """Return each run's `Measures` followed by its CPU seconds, as plain tuples, which travel fastest."""
+        with one_thread():
+            return self._run_all(batch)
+
+    def _run_all(self, batch: Batch) -> list[tuple]:
         system, results = self._systems[batch.system], []
         measure = _run_search if hasattr(system, "run") else _fit_regressor
         for problem, _, seed in batch.runs:
@@ -37,6 +43,12 @@ class Runner:
 
 
 def _run_search(system: Any, problem: Any, seed: int) -> Measures:
+    """A forecaster is scored on the days after those that it was fitted on."""
+    if isinstance(problem, ForecastProblem):
+        earlier, later = problem.split(1 - TEST_SHARE)
+        result = system.run(earlier, seed=seed)
+        forecast = result.predict(later.X)
+        return Measures(later.is_solved_by(forecast), later.nbrf(forecast), int(result.evaluations))
     result = system.run(problem, seed=seed)
     return Measures(bool(result.success), float(result.nbrf), int(result.evaluations))
 
@@ -49,11 +61,14 @@ def _fit_regressor(regressor: Any, problem: Any, seed: int) -> Measures:
 
     from mgp.rows import hold_out
 
-    X, y = problem.X, problem.y
-    train, test = hold_out(X, y, TEST_SHARE, seed)
+    X, y = problem.X.astype(float), problem.y.astype(float)
+    if isinstance(problem, ForecastProblem):
+        train, test = np.split(np.arange(len(y)), [len(problem.split(1 - TEST_SHARE)[0].y)])
+    else:
+        train, test = hold_out(X, y, TEST_SHARE, seed)
     model = clone(regressor)
     model.set_params(**{name: seed for name in model.get_params() if name.rpartition("__")[2] == "random_state"})
-    with one_thread():  # As in an actor. Sums split among threads round differently.
+    with one_thread():  # The fit may have to load a library that the batch's limit has not seen.
         predicted = model.fit(X[train], y[train]).predict(X[test])
     size = model.formula_.size if hasattr(model, "formula_") else None
     r2 = float(r2_score(y[test], predicted))

@@ -15,6 +15,7 @@ from tqdm import tqdm
 
 from mgp.checks import check_jobs, check_number
 from mgp.cluster import Workers
+from mgp.problems import Problem
 from mgp.studies.identity import identity
 from mgp.studies.runs import Batch, Runner
 from mgp.studies.store import Store
@@ -54,6 +55,11 @@ class Study:
         for name, system in systems.items():
             if isinstance(system, type) or not (hasattr(system, "run") or hasattr(system, "fit")):
                 raise ValueError(f"System {name!r} must be a baseline or a scikit-learn regressor, not {system!r}")
+        for name, problem in problems.items():
+            if not isinstance(problem, Problem) and not all(hasattr(each, "run") for each in systems.values()):
+                raise ValueError(
+                    f"Problem {name!r} must be one such as RegressionProblem(X, y), for a regressor to fit it"
+                )
         self.path, self.systems, self.problems = Path(path), dict(systems), dict(problems)
         self.runs, self.seed = int(runs), int(seed)
 
