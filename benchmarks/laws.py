@@ -83,7 +83,7 @@ def attempt(law: Law, noise: float, seed: int) -> dict[str, object]:
         np.where(low > 0, np.maximum(low - margin, low / 2), low - margin), high + margin, (2000, len(names))
     )
     expected = function(*beyond.T)
-    error = np.sqrt(np.mean((model.formula_.predict(beyond) - expected) ** 2)) / expected.std()
+    error = np.sqrt(np.nanmean((model.formula_.predict(beyond) - expected) ** 2)) / np.nanstd(expected)
     size = count_nodes(model.to_sympy())
     recovered = error < max(1e-6, noise) and size <= count_nodes(sympy.sympify(law.formula)) + 4
     found = to_text(model.formula_.expression, names, 5)

@@ -92,21 +92,21 @@ class Builder:
         # An offset is one more constant in the formula, so a new one is added only where it matters.
         return on_edge(new, weight, offset if edge.offset or abs(offset) > abs(edge.weight) * before.spread else 0.0)
 
-    def _summary(self, nodes: Nodes) -> Summary:
+    def summary(self, nodes: Nodes) -> Summary:
         return self.evaluator.summary(Tree(on_edge(nodes)))
 
     def _calibrated(self, nodes: Nodes, scaled: bool, shifted: bool, rng: Random) -> Nodes:
         """Give the argument a spread near 1, and if `shifted` an offset that puts the primitive's bend in the data."""
         if not (scaled or shifted):
             return on_edge(nodes)
-        summary = self._summary(nodes)
+        summary = self.summary(nodes)
         weight = (rng.gauss(0, _WEIGHT_SPREAD) if scaled else rng.choice((1, -1))) / (summary.spread or 1)
         return on_edge(nodes, weight, rng.gauss(0, 1) - weight * summary.mean if shifted else 0.0)
 
     def _off_zero(self, nodes: Nodes, rng: Random) -> Nodes:
         """Return the argument, most often as it is if it keeps one sign, and otherwise shifted until it does."""
         nodes = self.from_zero(nodes)
-        _, spread, low, high, *_ = self._summary(nodes)
+        _, spread, low, high, *_ = self.summary(nodes)
         if not high - low < 1e6 or (low * high > 0 and rng.random() < 0.75):
             return nodes
         margin = spread * rng.expovariate(2)

@@ -77,9 +77,8 @@ def child_maker(operator: Callable[..., Any]) -> Callable[..., Trees]:
     if isinstance(operator, partial):
         function, args, keywords = operator.func, operator.args, operator.keywords
     # A decorator copies our attribute too, but then it is no longer what the function wraps.
-    plain: Any = getattr(function, "child_trees", None)
-    if plain is not None and plain is getattr(function, "__wrapped__", None):
-        return partial(plain, *args, **keywords)
+    if hasattr(function, "child_trees") and function.child_trees is getattr(function, "__wrapped__", None):
+        return partial(function.child_trees, *args, **keywords)
     call = seeded(operator)
     return lambda *parents, rng: [copy.deepcopy(tree) for tree in call(*map(copy.deepcopy, parents), rng=rng)[0]]
 

@@ -2,7 +2,9 @@
 
 from random import Random
 
-from mgp.operators.builder import Builder, is_unary, on_edge
+import numpy as np
+
+from mgp.operators.builder import Builder, Nodes, is_unary, on_edge
 from mgp.operators.convention import GLOBAL_RANDOM, Trees, mutation
 from mgp.operators.editing import without
 from mgp.operators.site import Site
@@ -78,14 +80,18 @@ def mut_link(individual: Individual, builder: Builder, rng: Random = GLOBAL_RAND
     """Put the fitted sum of some or all of the features under one primitive, as a link function."""
     count = len(individual) if rng.random() < 0.5 else rng.randint(2, 3)
     order, coefficients = rng.sample(range(len(individual)), len(individual)), rng.choice(individual.fit.coefficients.T)
-    terms = [
-        on_edge(individual[index], float(coefficients[index]) / builder.evaluator.summary(individual[index]).spread)
-        for index in order[:count]
-    ]
+    total = fitted_sum([individual[index] for index in order[:count]], coefficients[order[:count]], builder)
+    linked = Tree(builder.over(rng.choice(builder.drawn), total, 0, rng))
+    return [*(individual[index] for index in order[count:]), linked]
+
+
+def fitted_sum(trees: Trees, coefficients: np.ndarray, builder: Builder) -> Nodes:
+    """Return one subtree that adds the trees up, given the coefficients of their standardised outputs."""
+    scales = coefficients / [builder.evaluator.summary(tree).spread for tree in trees]
+    terms = list(map(on_edge, trees, scales.tolist()))
     while len(terms) > 1:  # Pairing from the front keeps the sum shallow.
         terms = [*terms[2:], [builder.functions["add"], *terms[0], *terms[1]]]
-    linked = Tree(builder.over(rng.choice(builder.drawn), terms[0], 0, rng))
-    return [*(individual[index] for index in order[count:]), linked]
+    return terms[0]
 
 
 def prunings(individual: Individual, builder: Builder) -> list[Trees]:
@@ -97,6 +103,8 @@ def prunings(individual: Individual, builder: Builder) -> list[Trees]:
     ):
         top = site.top
         found += [site.imitated_by(nodes, builder) for nodes in site.arguments]
+        if top.name == "power" and "log" in builder.functions:  # A small exponent imitates a logarithm.
+            found.append(site.imitated_by([builder.functions["log"], *site.arguments[0]], builder))
         if top.offset:
             found.append(site.replaced_by(on_edge(site.nodes, top.weight)))
         if not top.arity and top.symbol.column in builder.uncentred:

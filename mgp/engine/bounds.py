@@ -9,7 +9,8 @@ from mgp.engine.jit import lean
 from mgp.engine.workspace import Record, Tape
 from mgp.program.primitives import LEAF, PRIMITIVES, Boolean, Shape
 
-_STAYS_WITHIN_ONE = np.array([primitive.shape is Shape.WAVE or primitive.ret is Boolean for primitive in PRIMITIVES])
+_IS_BOOLEAN = np.array([primitive.ret is Boolean for primitive in PRIMITIVES])
+_IS_WAVE = np.array([primitive.shape is Shape.WAVE for primitive in PRIMITIVES])
 _CANDIDATES = 9  # Three for each of two arguments
 
 
@@ -34,8 +35,8 @@ def find_bounds(program: np.ndarray, box: np.ndarray, tape: Tape) -> None:
         opcode = program[node].opcode
         if opcode == LEAF:
             low, high = box[program[node].column, 0], box[program[node].column, 1]
-        elif _STAYS_WITHIN_ONE[opcode]:
-            low, high = float32(-1), float32(1)
+        elif _IS_BOOLEAN[opcode]:
+            low, high = float32(0), float32(1)
         else:
             left, right = node + 1, child(program, tape.ends, node, 1)
             spare = tape.adjoints[node]
@@ -43,10 +44,16 @@ def find_bounds(program: np.ndarray, box: np.ndarray, tape: Tape) -> None:
             for index in range(_CANDIDATES):
                 a[index] = _candidate(bounds[left, 0], bounds[left, 1], program[left], index % 3)
                 b[index] = _candidate(bounds[right, 0], bounds[right, 1], program[right], index // 3)
+            gap = (a[1] - a[0]) / float32(_CANDIDATES - 1)
+            for index in range(_CANDIDATES if _IS_WAVE[opcode] else 0):
+                a[index] = a[0] + float32(index) * gap
             apply(opcode, (a, plain, b, plain), out)
             low, high = float32(np.inf), float32(-np.inf)
             for value in out:
                 # Past a pole anything may happen.
                 low = min(low, value) if np.isfinite(value) else float32(-np.inf)
                 high = max(high, value) if np.isfinite(value) else float32(np.inf)
+            if _IS_WAVE[opcode]:  # Between evenly spaced samples, a wave can overshoot them by no more than this.
+                slack = gap * gap / float32(8) if abs(gap) < 4 else float32(2)
+                low, high = max(float32(-1), low - slack), min(float32(1), high + slack)
         bounds[node, 0], bounds[node, 1] = low, high

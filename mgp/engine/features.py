@@ -11,7 +11,7 @@ from mgp.engine.vectors import peak, scale, standardise
 from mgp.engine.workspace import PROGRAM, SUMMARIES, TABLE, TAPE, Record, Table, Tape
 from mgp.program.expression import Variable, size
 from mgp.program.parsing import parse
-from mgp.program.primitives import OPCODES, PRIMITIVES
+from mgp.program.primitives import LEAF, OPCODES, PRIMITIVES
 
 _ADD, _MUL = OPCODES["add"], OPCODES["mul"]
 _OWN_SIZE = np.array(
@@ -28,7 +28,7 @@ def _count(program: np.ndarray, tape: Tape, root: int, summary: Record) -> None:
     summary.size, summary.freedom = _CONSTANT_SIZE - (program[root].opcode == _MUL), 0
     for node in range(root, ends[root]):
         opcode = program[node].opcode
-        if bounds[node, 0] == bounds[node, 1]:  # A constant is counted as the weight on its edge.
+        if opcode == LEAF and bounds[node, 0] == bounds[node, 1]:  # A constant is counted as the weight on its edge.
             summary.size -= _CONSTANT_SIZE
             continue
         summary.size += _OWN_SIZE[opcode]

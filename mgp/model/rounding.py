@@ -8,7 +8,7 @@ import numpy as np
 from scipy.optimize import least_squares
 
 from mgp.model.refit import Refit
-from mgp.model.tidying import multiplied_out
+from mgp.model.tidying import factored, multiplied_out
 from mgp.program.algebra import normalised
 from mgp.program.expression import Expression, evaluate, map_constants, significant, size
 from mgp.rows import Rows, mean_and_spread
@@ -36,21 +36,22 @@ def with_round_constants(refit: Refit, rows: Rows) -> Refit:
     spread, sample = mean_and_spread(rows.targets[0], rows.weights)[1], rows.take(slice(_MOST_ROWS))
     if not math.sqrt(refit.mse / NEAR_EXACT) < spread:
         return refit
-    starts = dict.fromkeys([refit.expression, multiplied_out(refit.expression)])
     with np.errstate(all="ignore"):
-        laws = [
-            _rounded(each, sample)
-            for each in starts
-            if len(_constants(each)) <= min(_MOST_CONSTANTS, sample.length / 5)
-        ]
-        law = min([*(each for each in laws if each is not None), refit.expression], key=size)
+        law = _shortest(refit.expression, sample)
         mse = float(np.average((evaluate(law, rows.inputs) - rows.targets[0]) ** 2, weights=rows.weights))
         tolerated = refit.mse * (1 + _TOLERANCE_IN_ROWS / sample.length) + np.square(1e-7 * spread)
     return Refit(law, mse) if mse <= tolerated else refit
 
 
-def _rounded(expression: Expression, rows: Rows) -> Expression | None:
-    fit = _refit(expression, rows)
+def _shortest(expression: Expression, rows: Rows) -> Expression:
+    """Round the expression as it is, and then multiplied out, since rounding can leave parts that cancel."""
+    rounded = _rounded(expression, rows)
+    expanded = multiplied_out(rounded)
+    return min(map(factored, [rounded, _rounded(expanded, rows) if expanded != rounded else rounded]), key=size)
+
+
+def _rounded(expression: Expression, rows: Rows) -> Expression:
+    fit = _refit(expression, rows) if len(_constants(expression)) <= min(_MOST_CONSTANTS, rows.length / 5) else None
     while fit is not None:
         for _, index, value in sorted(_roundings(fit)):
             constants = fit.constants.copy()
@@ -65,7 +66,7 @@ def _rounded(expression: Expression, rows: Rows) -> Expression | None:
                 break
         else:
             return normalised(fit.expression)
-    return None
+    return expression
 
 
 def _roundings(fit: _Fit) -> Iterator[tuple[float, int, float]]:

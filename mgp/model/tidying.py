@@ -42,6 +42,18 @@ def shortened(expression: Expression) -> Expression:
     return expression
 
 
+def factored(expression: Expression) -> Expression:
+    """Take a common factor out of each sum, for as long as that makes the whole shorter."""
+    best = expression = normalised(rebuilt(expression, factored))
+    if isinstance(expression, Sum) and len(expression.terms) > 1:
+        terms = [*expression.terms, (1.0, expression.constant)]
+        for term, _ in expression.terms:
+            for base, exponent in term.factors if isinstance(term, Product) else [(term, 1.0)]:
+                rest = linear((product([(each, 1.0), (base, -exponent)]), coefficient) for each, coefficient in terms)
+                best = min(best, product([(base, exponent), (rest, 1.0)]), key=size)
+    return expression if best is expression else factored(best)
+
+
 def guarded(expression: Expression) -> Expression:
     """Forget the inputs' signs, and put back the absolute values that keep roots and logarithms real on any input."""
     match rebuilt(expression, guarded):

@@ -8,7 +8,6 @@ from random import Random
 from deap.base import Toolbox
 
 from mgp.engine import features, levenberg, scoring, screening
-from mgp.model.rounding import NEAR_EXACT
 from mgp.operators import guided, reshaping
 from mgp.operators.convention import GLOBAL_RANDOM, mixture, mutation
 from mgp.operators.selection import sel_tournament
@@ -18,8 +17,9 @@ from mgp.program.primitive_set import leaf
 from mgp.program.primitives import OPCODES, PRIMITIVES
 from mgp.program.tree import Tree
 from mgp.rows import Rows
-from mgp.search.judge import EXACT, Judge, ridge_on_all
-from mgp.search.method import Settings, Setup, Stage
+from mgp.search.judge import Judge, ridge_on_all
+from mgp.search.method import Settings, Setup, Stage, only
+from mgp.search.stages import Course
 from mgp.search.vocabulary import Vocabulary
 
 Shares = list[tuple[float, Callable[..., tuple]]]
@@ -27,16 +27,12 @@ Shares = list[tuple[float, Callable[..., tuple]]]
 DEFAULT_PRIMITIVES = ("add", "mul", "div", "square", "sqrt", "relu", "sin", "cos", "tanh", "exp", "log", "power")
 
 # At an effort of 1. The budget counts work: it halves at the number of rows where they double an evaluation's cost.
-_EVALUATIONS, _ROWS_THAT_DOUBLE_THE_COST = 36_000, 6000
+_EVALUATIONS, _ROWS_THAT_DOUBLE_THE_COST = 36_000, 4500
+_SHARE_FOR_LAWS = 1.5  # Added to the budget, for a small table; only a near-exact fit gets to spend it.
 _PATIENCE, _LEAST_PROGRESS = 5000, 0.005  # In evaluations, and in log error
 _MOST_ROWS, _MAX_SIZE, _MAX_FEATURES, _MAX_DEPTH = 10_000, 160, 24, 12
 _POPULATION_SIZE, _CROSSOVER_RATE = 48, 0.08
 _NATURAL_SHARE, _SHAPED_SHARE = 0.4, 0.7
-
-# A fresh start among short formulas only. A law is found there early or not at all.
-_LAW_STAGE = Stage([], Limits(2, _MAX_DEPTH, 32), 30, _EVALUATIONS, patience=15, least_progress=0.05)
-_SIZE_OF_A_LAW = 24
-_WORTH_PRUNING = 1.25  # A smaller model with at most this many times the best one's error
 
 _KERNELS = (
     features.write_features,
@@ -64,28 +60,38 @@ class DefaultMethod:
             settings.max_depth or _MAX_DEPTH,
             settings.max_size or _MAX_SIZE * max(0.25, growth),
         )
-        vocabulary = Vocabulary(sample, _smooth(settings.primitives or DEFAULT_PRIMITIVES), limits.max_features)
-        evaluator, strongest = vocabulary.evaluator, vocabulary.strongest
-        judge = Judge(evaluator, float(sample.observations.sum()), effort, limits.max_size)
+        primitives = _smooth(settings.primitives or DEFAULT_PRIMITIVES)
 
-        references, main = [Individual(fit=evaluator.assess([]).fit)], None
-        budget = math.ceil(effort * _EVALUATIONS / (1 + min(sample.length, _MOST_ROWS) / _ROWS_THAT_DOUBLE_THE_COST))
-        if strongest and evaluator.table.targets.any():
-            references.append(ridge_on_all(evaluator, strongest[: settings.max_features]))
-            size, inputs = settings.population_size or _POPULATION_SIZE, [Tree([leaf(each)]) for each in strongest]
-            linear_models = [inputs[:count] for count in range(1, min(len(inputs), limits.max_features) + 1)]
-            # An explicit budget is meant to be used, so only the default one ends early on a stall.
-            evaluations, patience = settings.max_evaluations or budget, settings.max_evaluations or effort * _PATIENCE
-            main = Stage(linear_models, limits, size, evaluations, math.ceil(patience / size), _LEAST_PROGRESS)
-        return Setup(
-            toolbox=_toolbox(vocabulary, judge, limits),
+        def set_up_on(rows: Rows, stage: Stage | None) -> tuple[Setup, Vocabulary]:
+            vocabulary = Vocabulary(rows, primitives, limits.max_features)
+            toolbox = _toolbox(vocabulary, Judge(vocabulary.evaluator, rows, effort, limits.max_size), limits)
+            return Setup(
+                toolbox, [], [], only(stage), _CROSSOVER_RATE, stage.max_evaluations if stage else 0
+            ), vocabulary
+
+        setup, vocabulary = set_up_on(sample, None)
+        evaluator, strongest = vocabulary.evaluator, vocabulary.strongest
+        cost = 1 + min(sample.length, _MOST_ROWS) / _ROWS_THAT_DOUBLE_THE_COST
+        budget = math.ceil(effort * _EVALUATIONS / cost)
+        setup = setup._replace(
             inputs=[each.expression(rows) for each in vocabulary.inputs],
-            references=references,
-            stage=partial(_next_stage, main, vocabulary, judge),
-            crossover_rate=_CROSSOVER_RATE,
-            max_evaluations=settings.max_evaluations or 2 * budget,
+            references=[Individual(fit=evaluator.assess([]).fit)],
+            max_evaluations=settings.max_evaluations or math.ceil(budget * (1 + _SHARE_FOR_LAWS / cost)),
             max_size=settings.max_size or math.inf,
             seeks_laws=True,
+        )
+        if not (strongest and evaluator.table.targets.any()):
+            return setup
+        size, inputs = settings.population_size or _POPULATION_SIZE, [Tree([leaf(each)]) for each in strongest]
+        linear_models = [inputs[:count] for count in range(1, min(len(inputs), limits.max_features) + 1)]
+        # The main stage leaves room in the budget for those that follow.
+        evaluations = math.ceil(0.8 * settings.max_evaluations) if settings.max_evaluations else budget
+        patience = math.ceil(max(effort * _PATIENCE, evaluations / 7) / size)
+        main = Stage("main", linear_models, limits, size, evaluations, patience, _LEAST_PROGRESS)
+        judge = Judge(evaluator, sample, effort, limits.max_size)
+        return setup._replace(
+            references=[*setup.references, ridge_on_all(evaluator, strongest[: settings.max_features])],
+            next_stage=Course(main, sample, vocabulary, judge, set_up_on, bool(settings.max_evaluations)),
         )
 
 
@@ -94,23 +100,6 @@ def _smooth(primitives: tuple[str, ...]) -> tuple[str, ...]:
         if not PRIMITIVES[OPCODES[name]].slopes:
             raise ValueError(f"The default search tunes by slopes, and {name!r} has none. from_paper can use it.")
     return primitives
-
-
-def _next_stage(
-    main: Stage | None, vocabulary: Vocabulary, judge: Judge, last: Stage | None, archive: list[Individual]
-) -> Stage | None:
-    """Search; prune the best model and its near rivals; and while the fit is too good to be noise, seek its law."""
-    if last is None or main is None or not archive:
-        return main if last is None else None
-    best = judge.choose(archive)
-    for rival in archive[: archive.index(best) + 1][::-1]:
-        if not rival.pruned and rival.fit.validation_error <= _WORTH_PRUNING * best.fit.validation_error:
-            rival.pruned, prunings = True, reshaping.prunings(rival, vocabulary.builder)
-            return Stage(prunings, main.limits, len(prunings), len(prunings), patience=1)
-    error = best.fit.validation_error
-    if error > NEAR_EXACT or (error < EXACT and best.fit.size < _SIZE_OF_A_LAW):
-        return None
-    return _LAW_STAGE._replace(limits=Limits._make(map(min, _LAW_STAGE.limits, main.limits)))
 
 
 def _toolbox(vocabulary: Vocabulary, judge: Judge, limits: Limits) -> Toolbox:

@@ -12,6 +12,7 @@ from mgp.operators.convention import GLOBAL_RANDOM
 from mgp.program.individual import Fit, Individual
 from mgp.program.primitive_set import leaf
 from mgp.program.tree import Tree
+from mgp.rows import Rows
 
 EXACT = 1e-9  # Float32 cannot tell a smaller error from none.
 
@@ -30,9 +31,10 @@ _CHARGE_FOR_A_NODE = 0.0007
 
 
 class Judge:
-    """The toolbox's steps that look at errors. `observations` counts the independent rows."""
+    """The toolbox's steps that look at errors."""
 
-    def __init__(self, evaluator: Evaluator, observations: float, effort: float, max_size: float) -> None:
+    def __init__(self, evaluator: Evaluator, rows: Rows, effort: float, max_size: float) -> None:
+        observations = float(rows.observations.sum())
         self._evaluator, self._observations, self._max_size = evaluator, observations, max_size
         self._charge_for_a_node, self._most_nodes = _CHARGE_FOR_A_NODE / effort, 50 * max(1, effort) ** 0.25
         self._most_reach = float(np.clip(math.sqrt(observations) / 4, *_REACH_ALLOWED))

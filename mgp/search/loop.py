@@ -8,7 +8,7 @@ from random import Random
 from mgp.operators.convention import seeded
 from mgp.program.individual import Individual
 from mgp.search.breeder import Task
-from mgp.search.method import Setup, Stage
+from mgp.search.method import Setup, Stage, Standing
 
 BreedAll = Callable[[list[Task]], Iterator[Individual | None]]
 
@@ -20,6 +20,7 @@ class Search:
         self.rng = Random(seed)
         self.archive: list[Individual] = []
         self.evaluations = 0
+        self.stages: list[str] = []
         self._begin(None)
 
     def _begin(self, stage: Stage | None) -> None:
@@ -34,8 +35,11 @@ class Search:
         while self.evaluations < setup.max_evaluations:
             stage = self.stage
             if stage is None or self.stalled >= stage.patience or self._left_of(stage) <= 0:
-                if (stage := setup.stage(stage, self.archive)) is None:
+                stage = setup.next_stage(Standing(self.stages, self.archive, setup.max_evaluations - self.evaluations))
+                if stage is None:
                     return
+                self.stages.append(stage.name)
+                self.evaluations += stage.spent
                 self._begin(stage)
             left = min(self._left_of(stage), setup.max_evaluations - self.evaluations)
             families = self._families(stage, select)[:left]

@@ -27,12 +27,27 @@ class Settings(NamedTuple):
 class Stage(NamedTuple):
     """One population's life. It ends when its budget is spent or its progress stalls."""
 
+    name: str
     starts: list[list[Tree]]  # Members of the first generation. Random ones make up the number.
     limits: Limits
     population_size: int
     max_evaluations: int
     patience: int  # Generations without progress
     least_progress: float = 0.0
+    spent: int = 0  # Evaluations that went into finding the starts
+
+
+class Standing(NamedTuple):
+    """What the choice of the next stage may depend on."""
+
+    stages: list[str]  # The names of those that have run
+    archive: list[Individual]
+    evaluations_left: int
+
+
+def only(stage: Stage | None) -> Callable[[Standing], Stage | None]:
+    """Return a course of one stage, or of none."""
+    return lambda standing: None if standing.stages else stage
 
 
 class Setup(NamedTuple):
@@ -56,7 +71,7 @@ class Setup(NamedTuple):
     toolbox: Toolbox
     inputs: list[Expression]  # What each of the engine's input columns is, in the user's units
     references: list[Individual]  # Models that need no search and may be chosen; the first is the constant
-    stage: Callable[[Stage | None, list[Individual]], Stage | None]  # From the last stage and the archive, the next
+    next_stage: Callable[[Standing], Stage | None]
     crossover_rate: float
     max_evaluations: int
     max_time: float = math.inf

@@ -24,7 +24,7 @@ from mgp.program.primitive_set import WeightedPrimitiveSet, leaf
 from mgp.program.primitives import PAPER_PRIMITIVES, Boolean
 from mgp.program.tree import Tree, complexity
 from mgp.rows import Rows
-from mgp.search.method import Settings, Setup, Stage
+from mgp.search.method import Settings, Setup, Stage, only
 from mgp.search.scaling import Input, build_table, importances, standardised_inputs
 
 # Table 5, and the third objectives of Section 3.3.1.
@@ -137,12 +137,12 @@ class PaperMethod(BaseEstimator):
         evaluator = Evaluator(table, np.zeros((len(inputs), 2), np.float32), limits.max_features, self.batch_size)
         size = settings.population_size or 500
         budget = settings.max_evaluations or size * (1 + round(settings.effort * self.generations))
-        only_stage = Stage([[Tree([leaf(column)]) for column in strongest]], limits, size, budget, self.stall)
+        stage = Stage("paper", [[Tree([leaf(column)]) for column in strongest]], limits, size, budget, self.stall)
         return Setup(
             toolbox=self._toolbox(evaluator, pset, limits),
             inputs=[each.expression(rows) for each in inputs],
             references=[Individual(fit=evaluator.assess([]).fit)],
-            stage=lambda last, _: only_stage if last is None and usable and table.targets.any() else None,
+            next_stage=only(stage if usable and table.targets.any() else None),
             crossover_rate=0.0 if self.scheme == "random" else self.crossover_rate,
             max_evaluations=budget,
             max_time=60 * 60,

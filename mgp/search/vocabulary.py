@@ -39,11 +39,10 @@ class Vocabulary:
 
         bare = [Tree([leaf(column)]) for column in self.strongest]
         positive = [node for node in twins.values() if box[node.symbol.column, 0] > 0]
-        self.bare_library = Library(bare, self.evaluator)
-        self.log_library = Library([Tree([function("log"), node]) for node in positive], self.evaluator)
-        shaped = [each for tree in bare for each in (tree, *self._bends(tree))][
-            : _LIBRARY_BYTES // table.weights.nbytes
-        ]
+        logs = [Tree([function("log"), node]) for node in positive]
+        self.bare_library, self.log_library = Library(bare, self.evaluator), Library(logs, self.evaluator)
+        shaped = [each for tree in bare for each in (tree, *self._bends(tree))] + logs * ("log" in primitives)
+        del shaped[_LIBRARY_BYTES // table.weights.nbytes :]
         Random(0).shuffle(shaped)  # Screening reads a run of neighbours, which should be a fair sample.
         self.shaped_library = Library(shaped, self.evaluator)
 

@@ -16,7 +16,7 @@ from mgp.operators.convention import child_maker
 from mgp.program.individual import Individual
 from mgp.rows import distinct_rows
 from mgp.search.default import DEFAULT_PRIMITIVES, DefaultMethod
-from mgp.search.method import Settings
+from mgp.search.method import Settings, Standing
 from tests.operators.test_variation import assert_well_typed
 from tests.support import table
 
@@ -25,7 +25,7 @@ def fit(X, y, **settings):
     return FeatRegressor(random_state=0, **settings).fit(X, y)
 
 
-@pytest.mark.parametrize("law", ["m*v**2/2", "9.81*m/v", "3*m*exp(-v)", "m*sin(v)", "2*m + v**3 - 7"])
+@pytest.mark.parametrize("law", ["m*v**2/2", "9.81*m/v", "3*m*exp(-v)", "m*sin(v)", "2*m + v**3 - 7", "1/(1/m + 1/v)"])
 def test_exact_laws_come_back_with_round_constants(law):
     X = pd.DataFrame(np.random.default_rng(0).uniform(1, 4, (300, 3)), columns=["m", "v", "other"])
     truth = sympy.sympify(law)
@@ -118,7 +118,7 @@ def test_children_are_well_formed_of_the_chosen_primitives_and_parents_unchanged
     setup = DefaultMethod().set_up(distinct_rows(X, y[:, None], np.ones(60), 0), Settings(primitives=tuple(names)))
     toolbox, rng = setup.toolbox, random.Random(seed)
     tune = partial(toolbox.tune, parent=None)
-    parents = [tune(trees) for trees in setup.stage(None, []).starts]
+    parents = [tune(trees) for trees in setup.next_stage(Standing([], [], 1)).starts]
     for _ in range(150):
         family = rng.sample(parents, rng.choice((1, 1, 1, 2)))
         before = [list(map(str, parent)) for parent in family]

@@ -1,0 +1,92 @@
+#!/usr/bin/env bash
+# Bring up a head and a worker with the real `ray up cluster/config.yaml`, run a study on both, and take them down.
+#
+# Run it as root on Linux, from the root of the checkout, with mgp installed and with sshd, rsync and iproute2.
+# Everything happens in namespaces of its own that have no route out, and each node has its own processes, home and
+# /tmp, so `ray stop` can reach nothing else. The nodes install from wheels that are downloaded first.
+set -euo pipefail
+
+if [[ ${1:-} != inside ]]; then
+    # /var/tmp, because each node hides /tmp behind its own.
+    scratch=$(mktemp -d /var/tmp/mgp-rehearsal.XXXXXX)
+    trap 'rm -rf "$scratch"' EXIT
+    python3 -m pip download --quiet --dest "$scratch/wheels" . setuptools
+    unshare --net --pid --mount --fork --kill-child --mount-proc bash "$0" inside "$scratch"
+    exit
+fi
+
+scratch=$2
+head=10.77.0.2 worker=10.77.0.3
+python=$(python3 -c 'import sys; print(sys._base_executable)')
+ssh-keygen -q -t ed25519 -N '' -f "$scratch/key"
+ssh-keygen -q -t ed25519 -N '' -f "$scratch/host_key"
+mkdir "$scratch/bin" && ln -s "$python" "$scratch/bin/python3"
+mount -t tmpfs none /run && mkdir /run/sshd
+ip link set lo up
+ip link add hub type bridge && ip address add 10.77.0.1/24 dev hub && ip link set hub up
+
+start_node() {
+    local name=$1 address=$2 home=$scratch/$1
+    mkdir -p "$home/tmp"
+    echo '{}' > "$home/ray_bootstrap_config.yaml"  # With this file, Ray does not ask which cloud it is on.
+    sed -E "s|^(root:([^:]*:){4})[^:]*|\1$home|" /etc/passwd > "$home.passwd"
+    ip netns add "$name"
+    ip link add "$name" type veth peer name eth0 netns "$name"
+    ip link set "$name" master hub up
+    ip -n "$name" address add "$address/24" dev eth0
+    ip -n "$name" link set eth0 up
+    ip -n "$name" link set lo up
+    ip netns exec "$name" unshare --pid --mount --uts --fork --kill-child --mount-proc bash -c "
+        hostname $name && echo -e '127.0.0.1 localhost\n$address $name' > $home.hosts
+        mount --bind $home.hosts /etc/hosts && mount --bind $home.passwd /etc/passwd
+        mount --bind $home/tmp /tmp && mount -t tmpfs none /dev/shm
+        echo 'export PATH=$scratch/bin:\$PATH PIP_NO_INDEX=1 PIP_FIND_LINKS=$scratch/wheels' > $home/.bashrc
+        echo '. ~/.bashrc' > $home/.profile
+        /usr/sbin/sshd -D -f /dev/null -h $scratch/host_key -o AuthorizedKeysFile=$scratch/key.pub -o StrictModes=no &
+        wait" &
+}
+start_node head $head
+start_node worker $worker
+
+export HOME=$scratch/laptop RAY_TMPDIR=$scratch/laptop RAY_USAGE_STATS_ENABLED=0
+mkdir "$HOME"
+config=$scratch/config.yaml
+sed -e "s|HEAD_ADDRESS|$head|" -e "s|WORKER_ADDRESS|$worker|" -e "s|SSH_USER|root|" -e "s|SSH_KEY_PATH|$scratch/key|" \
+    cluster/config.yaml > "$config"
+
+cat > "$scratch/check.py" <<'EOF'
+import socket
+import time
+from dataclasses import dataclass
+from types import SimpleNamespace
+
+from mgp import Study
+from mgp.cluster import connect
+from mgp.studies.paper import boolean_problems
+
+
+@dataclass
+class Whereabouts:
+    def run(self, problem, seed):
+        time.sleep(0.1)
+        return SimpleNamespace(success=socket.gethostname() == "worker", nbrf=0, evaluations=0)
+
+
+ray, deadline = connect(), time.monotonic() + 900
+while sum(node["Alive"] for node in ray.nodes()) < 2:
+    assert time.monotonic() < deadline, "The worker never joined"
+    time.sleep(2)
+on_worker = Study("where.db", {"where": Whereabouts()}, boolean_problems(1), 400).run(n_jobs=-1).success
+print(f"{on_worker.sum()} of {len(on_worker)} runs were on the worker")
+assert 0 < on_worker.sum() < len(on_worker)
+EOF
+
+study='mgp study rational --problems 4 --runs 2'
+ray up --yes --no-config-cache "$config"
+ray exec "$config" "python $scratch/check.py && $study --csv rational.csv"
+ray rsync-down "$config" rational.csv "$scratch/cluster.csv"
+ray down --yes "$config"
+
+python3 -m $study --jobs 1 --out "$scratch/laptop.db" --csv "$scratch/laptop.csv" > /dev/null
+cmp "$scratch/cluster.csv" "$scratch/laptop.csv"
+echo "The cluster's results are the laptop's, bit for bit. Ray processes left: $(pgrep -c 'raylet|gcs_server' || true)"

@@ -1,0 +1,186 @@
+import re
+import shutil
+import sqlite3
+import subprocess
+import sys
+from contextlib import closing
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from pandas.testing import assert_frame_equal
+from sklearn.ensemble import RandomForestRegressor
+from sklearn.linear_model import LinearRegression, Ridge
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer
+
+from mgp import FeatRegressor, Study
+from mgp.baselines import AR, GP
+from mgp.cli import main
+from mgp.problems import ForecastProblem, RegressionProblem, parity, random_rational
+from mgp.rows import hold_out
+from mgp.studies.identity import identity
+from mgp.studies.store import Store
+from tests.studies.systems import PROBLEMS, Dice, Raising
+from tests.support import table
+
+SMALL_GP = GP(population_size=30, generations=4)
+
+
+@pytest.fixture
+def path(tmp_path):
+    return tmp_path / "runs.db"
+
+
+def test_each_row_is_the_run_of_its_seed(path):
+    results = Study(path, {"gp": SMALL_GP}, PROBLEMS, runs=3).run()
+    assert results[["problem", "run"]].to_numpy().tolist() == [[name, run] for name in PROBLEMS for run in range(3)]
+    assert results.seed.is_unique
+    for row in results.itertuples():
+        alone = SMALL_GP.run(PROBLEMS[row.problem], seed=row.seed)
+        assert (row.success, row.nbrf, row.evaluations) == (alone.success, alone.nbrf, alone.evaluations)
+
+
+def test_regressors_meet_the_same_splits_and_repeat(path, tmp_path):
+    X, y = table()
+    systems = {
+        "linear": LinearRegression(),
+        "forest": make_pipeline(RandomForestRegressor(5)),
+        "feat": FeatRegressor(max_evaluations=300),
+    }
+    results, again = (
+        Study(each, systems, {"table": RegressionProblem(X, y)}, 2).run() for each in (path, tmp_path / "b")
+    )
+    assert_frame_equal(results, again, check_exact=True)
+    assert results.seed.nunique() == 2
+    train, test = hold_out(X, y, 0.25, int(results.seed[0]))
+    assert results.r2[0] == pytest.approx(LinearRegression().fit(X[train], y[train]).score(X[test], y[test]))
+    assert results.evaluations[4] == 300
+    assert results["size"][4] > 1
+
+
+def test_forecasters_are_scored_on_later_days(path):
+    days = pd.DataFrame({"WDSP": np.random.default_rng(0).normal(size=160)}, pd.date_range("2020-01-01", periods=160))
+    problem = ForecastProblem(days)
+    results = Study(path, {"ar": AR(5), "ridge": Ridge()}, {"station": problem}).run()
+    earlier, later = problem.split()
+    assert results.nbrf[0] == pytest.approx(later.nbrf(AR(5).run(earlier).predict(later.X)))
+    assert results.r2[1] == pytest.approx(Ridge().fit(earlier.X, earlier.y).score(later.X, later.y))
+
+
+def test_growing_a_study_computes_only_what_is_new_and_equals_one_whole(path, tmp_path):
+    systems, problems = {"b": Dice(2), "a": Dice()}, {"first": parity(2), **PROBLEMS}
+    assert Study(path, {"a": Dice()}, PROBLEMS, 4).compute() == 8
+    assert Study(path, {"a": Dice()}, PROBLEMS, 4).compute() == 0
+    assert Study(path, systems, problems, 5).compute() == 30 - 8
+    assert_frame_equal(Study(path, systems, problems, 5).run(), Study(tmp_path / "whole", systems, problems, 5).run())
+    assert len(Study(path, {"a": Dice()}, PROBLEMS, 2).run()) == 4
+
+
+def test_a_changed_system_problem_or_seed_is_never_mixed_with_old_results(path):
+    original = Study(path, {"a": Dice()}, PROBLEMS, 3)
+    before = original.run()
+    np.testing.assert_array_equal(Study(path, {"a": Dice(2)}, PROBLEMS, 3).run().nbrf, 2 * before.nbrf)
+    assert Study(path, {"a": Dice()}, PROBLEMS | {"curve": random_rational(1)}, 3).compute() == 3
+    assert not set(Study(path, {"a": Dice()}, PROBLEMS, 3, seed=1).run().seed) & set(before.seed)
+    assert original.compute() == 0
+    assert_frame_equal(original.results(), before)
+
+
+def test_identity_sees_into_pipelines_functions_and_closures():
+    def scaled(factor):
+        return make_pipeline(FunctionTransformer(lambda X: factor * X), Ridge())
+
+    others = [
+        scaled(3),
+        make_pipeline(FunctionTransformer(lambda X: X + 2), Ridge()),
+        scaled(2).set_params(ridge__alpha=2),
+    ]
+    assert identity(scaled(2)) == identity(scaled(2).fit(*table()))
+    assert (
+        len(
+            {
+                identity(each)
+                for each in [scaled(2), *others, FeatRegressor.from_paper(), FeatRegressor.from_paper(stall=2)]
+            }
+        )
+        == 6
+    )
+
+
+def test_a_run_that_raises_is_recorded_and_the_rest_go_on(path, tmp_path):
+    study = Study(path, {"=cmd()": Raising()}, PROBLEMS, 2)
+    with pytest.warns(UserWarning, match="2 of 4 runs raised"):
+        results = study.run()
+        study.to_csv(tmp_path / "runs.csv")
+    assert results.error[:2].tolist() == ["ArithmeticError: =no luck"] * 2
+    assert results.nbrf.notna().tolist() == [False, False, True, True]
+    assert set(pd.read_csv(tmp_path / "runs.csv").system) == {"'=cmd()"}
+
+
+def test_a_file_in_use_is_refused(path):
+    with Store(path), pytest.raises(OSError, match="in use"):
+        Study(path, {"a": Dice()}, PROBLEMS).run()
+
+
+@pytest.mark.parametrize(
+    ("script", "cause"),
+    [
+        (None, "not an mgp study"),
+        ("CREATE TABLE runs (mine)", "not an mgp study"),
+        (f"PRAGMA application_id = {int.from_bytes(b'mgpS')}; PRAGMA user_version = 99", "later mgp"),
+    ],
+)
+def test_a_file_that_is_not_ours_is_refused_and_untouched(path, script, cause):
+    if script:
+        with closing(sqlite3.connect(path)) as database:
+            database.executescript(script)
+    else:
+        path.write_text("a,b\n1,2\n")
+    before = path.read_bytes()
+    with pytest.raises(ValueError, match=cause):
+        Study(path, {"a": Dice()}, PROBLEMS).run()
+    assert path.read_bytes() == before
+
+
+def test_a_version_1_file_opens_whole(path):
+    shutil.copy(Path(__file__).with_name("version-1.db"), path)
+    study = Study(path, {"gp": SMALL_GP}, {"parity": parity(3)}, 2)
+    assert study.compute() == 0
+    assert study.results().evaluations.tolist() == [120, 120]
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        ({"runs": 0}, "runs"),
+        ({"systems": [Dice()]}, "dict"),
+        ({"systems": {"gp": GP}}, "'gp'"),
+        ({"systems": {"ridge": Ridge()}, "problems": {"raw": table()}}, "'raw'"),
+    ],
+)
+def test_bad_settings_are_named(path, change, cause):
+    with pytest.raises(ValueError, match=cause):
+        Study(path, **{"systems": {"a": Dice()}, "problems": PROBLEMS} | change)
+
+
+def test_the_command_resumes_and_never_writes_over_its_study(path, capsys):
+    command = ["study", "boolean", "--out", str(path), "--systems", "cgp", "--problems", "2", "--jobs", "1", "--runs"]
+    assert main([*command, "1"]) == 0
+    assert main([*command, "2", "--csv", str(path)]) == 1
+    assert re.findall(r"(\d) runs, (\d) of them new", capsys.readouterr().out) == [("2", "2"), ("4", "2")]
+    assert main([*command, "2"]) == 0
+
+
+def test_one_job_and_small_fits_never_import_ray(path):
+    script = f"""
+import sys
+from mgp import FeatRegressor, Study
+from tests.studies.systems import PROBLEMS, Dice
+from tests.support import table
+Study({str(path)!r}, {{"a": Dice()}}, PROBLEMS).run(n_jobs=1)
+FeatRegressor(max_evaluations=300, n_jobs=2).fit(*table())
+print("ray" in sys.modules)
+"""
+    assert subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout == "False\n"
