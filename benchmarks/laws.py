@@ -2,6 +2,8 @@
 
 import argparse
 import time
+import warnings
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -9,8 +11,7 @@ import pandas as pd
 import sympy
 
 from benchmarks.protocol import count_nodes
-from mgp import FeatRegressor
-from mgp.model.symbolic import to_text
+from mgp import FeatRegressor, InputWarning
 
 ROWS = 500
 
@@ -86,7 +87,7 @@ def attempt(law: Law, noise: float, seed: int) -> dict[str, object]:
     error = np.sqrt(np.nanmean((model.formula_.predict(beyond) - expected) ** 2)) / np.nanstd(expected)
     size = count_nodes(model.to_sympy())
     recovered = error < max(1e-6, noise) and size <= count_nodes(sympy.sympify(law.formula)) + 4
-    found = to_text(model.formula_.expression, names, 5)
+    found = str(replace(model.formula_, digits=5))
     return {"law": law.name, "recovered": recovered, "error": error, "size": size, "seconds": seconds, "found": found}
 
 
@@ -95,6 +96,7 @@ def main() -> None:
     parser.add_argument("--noise", type=float, default=0.0, help="as a share of the target's standard deviation")
     parser.add_argument("--seeds", type=int, nargs="+", default=[0])
     options = parser.parse_args()
+    warnings.simplefilter("ignore", InputWarning)
     table = pd.DataFrame(attempt(law, options.noise, seed) for seed in options.seeds for law in LAWS)
     print(table.to_string(float_format="{:.2g}".format, max_colwidth=110))
     print(f"Recovered {table.recovered.sum()} of {len(table)}; median {table.seconds.median():.2f} s a fit")

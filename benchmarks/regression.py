@@ -2,6 +2,7 @@
 
 import argparse
 import time
+import warnings
 from itertools import product
 from pathlib import Path
 
@@ -46,6 +47,7 @@ def main() -> None:
     parser.add_argument("--splits", type=int, default=3)
     parser.add_argument("--results", type=Path, default=RESULTS)
     options = parser.parse_args()
+    warnings.filterwarnings("ignore", "Some rows lie far")
     sets = find_sets(options.data, options.group)
     options.results.mkdir(parents=True, exist_ok=True)
     for method in options.methods:

@@ -4,13 +4,23 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from mgp.regressor import FeatRegressor as FeatRegressor
+    from mgp.estimators.classifier import FeatClassifier as FeatClassifier
+    from mgp.estimators.loading import load as load
+    from mgp.estimators.regressor import FeatRegressor as FeatRegressor
+    from mgp.model.formula import Formula as Formula
     from mgp.studies.study import Study as Study
+    from mgp.tables.inputs import InputWarning as InputWarning
+    from mgp.tables.reading import read_table as read_table
 
 # Each name is imported on first use, so that ``mgp --help`` waits for neither scikit-learn nor Numba.
 _HOMES = {
-    "FeatRegressor": "mgp.regressor",
+    "FeatClassifier": "mgp.estimators.classifier",
+    "FeatRegressor": "mgp.estimators.regressor",
+    "Formula": "mgp.model.formula",
+    "InputWarning": "mgp.tables.inputs",
     "Study": "mgp.studies.study",
+    "load": "mgp.estimators.loading",
+    "read_table": "mgp.tables.reading",
 }
 __all__ = list(_HOMES)
 

@@ -1,6 +1,6 @@
 """Training rows in a canonical form, so that neither their order nor the way repeats are given changes a result."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -23,14 +23,17 @@ class Rows(NamedTuple):
         return Rows(*(array[..., rows] for array in self))
 
 
-def distinct_rows(X: np.ndarray, Y: np.ndarray, weights: np.ndarray, seed: int) -> Rows:
-    """Drop the rows of weight zero, merge identical ones into their weights, and shuffle."""
+def distinct_rows(inputs: Sequence[np.ndarray], targets: Sequence[np.ndarray], weights: np.ndarray, seed: int) -> Rows:
+    """Given columns, drop the rows of weight zero, merge identical ones into their weights, and shuffle."""
     kept = np.flatnonzero(weights)
-    input_keys = _fingerprints(X.T, np.full(len(X), seed, np.uint64))
-    _, first, merged = np.unique(_fingerprints(Y.T, input_keys)[kept], return_index=True, return_inverse=True)
+    input_keys = _fingerprints(inputs, np.full(len(weights), seed, np.uint64))
+    _, first, merged = np.unique(_fingerprints(targets, input_keys)[kept], return_index=True, return_inverse=True)
     order, totals = kept[first], np.bincount(merged, weights[kept])
     observations = 1 + (np.maximum(totals, 1) - 1) * _chance_share(input_keys[order], totals)
-    return Rows(X.T.take(order, axis=1), Y.T.take(order, axis=1), totals, observations)
+    rows = Rows(np.empty((len(inputs), len(order))), np.empty((len(targets), len(order))), totals, observations)
+    for column, out in zip([*inputs, *targets], [*rows.inputs, *rows.targets], strict=True):
+        out[:] = column[order]
+    return rows
 
 
 def hold_out(X: np.ndarray, y: np.ndarray, share: float, seed: int) -> tuple[np.ndarray, np.ndarray]:

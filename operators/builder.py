@@ -69,7 +69,8 @@ class Builder:
 
     def join(self, function: Node, arguments: Sequence[Nodes], rng: Random) -> Nodes:
         nodes, name = [function], function.name
-        for position, bends in enumerate(PRIMITIVES[function.symbol.opcode].bends):
+        own = (Edge.BOTH,) * function.arity  # Nothing is known of the shape of a user's primitive.
+        for position, bends in enumerate(own if function.symbol.body else PRIMITIVES[function.symbol.opcode].bends):
             if _SINGULAR.get(name) == position:
                 nodes += self._off_zero(arguments[position], rng)
             elif name in ("add", "sub"):

@@ -61,14 +61,6 @@ def mut_offset(individual: Trees, builder: Builder, rng: Random = GLOBAL_RANDOM)
 
 
 @mutation
-def mut_merge(individual: Trees, builder: Builder, rng: Random = GLOBAL_RANDOM) -> Trees:
-    """Join a subtree with a whole feature, which then may go."""
-    site, other = Site.at_random(individual, rng), rng.randrange(len(individual))
-    trees = site.refilled_by(builder.join(rng.choice(builder.binary), [site.nodes, individual[other][:]], rng))
-    return without(trees, other) if other != site.feature and rng.random() < 0.5 else trees
-
-
-@mutation
 def mut_drop(individual: Individual, rng: Random = GLOBAL_RANDOM) -> Trees:
     """Remove the weaker of two features. Sometimes the rest are then tuned together."""
     kept = without(individual, min(rng.choices(range(len(individual)), k=2), key=individual.coefficients.__getitem__))

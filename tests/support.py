@@ -5,8 +5,8 @@ import sympy
 from scipy.special import expit
 
 from mgp.engine.evaluator import Evaluator
-from mgp.program.primitive_set import WeightedPrimitiveSet, leaf
-from mgp.program.primitives import OPCODES, Boolean
+from mgp.program.primitive_set import WeightedPrimitiveSet, built_in, leaf
+from mgp.program.primitives import Boolean
 from mgp.program.tree import Tree, function
 from mgp.rows import Rows
 from mgp.search.scaling import Input, build_table
@@ -77,7 +77,7 @@ def evaluator_for(columns, targets, weights=None, held_out=0, box=None, block=No
 def primitive_set(names=tuple(REFERENCE), booleans=True):
     """Return a set over real columns 0 to 2, and perhaps the Boolean column 3."""
     leaves = [(leaf(column), 1.0) for column in range(3)] + [(leaf(3, Boolean), 1.0)] * booleans
-    return WeightedPrimitiveSet([name for name in names if name in OPCODES], leaves, 4)
+    return WeightedPrimitiveSet(built_in(names), leaves, 4)
 
 
 def mixed_columns(rows=200, seed=0):

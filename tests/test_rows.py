@@ -5,7 +5,7 @@ from mgp.rows import copy_groups, distinct_rows, mean_and_spread
 
 
 def rows_of(X, y):
-    return distinct_rows(X, y[:, None], np.ones(len(X)), seed=0)
+    return distinct_rows(X.T, [y], np.ones(len(X)), seed=0)
 
 
 def test_copies_count_as_one_observation_and_stay_together():

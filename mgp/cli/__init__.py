@@ -1,13 +1,15 @@
 """The ``mgp`` command. Each subcommand's module imports the heavy libraries only when it runs."""
 
 import argparse
+import os
 import sys
 import warnings
 from collections.abc import Sequence
+from functools import cache
 
-from mgp.cli import compiling, fit, study
+from mgp.cli import compiling, fit, study, using
 
-_COMMANDS = (fit, study, compiling)
+_COMMANDS = (fit, using, study, compiling)
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -17,11 +19,18 @@ def main(arguments: Sequence[str] | None = None) -> int:
         command.add_to(commands)
     options = parser.parse_args(arguments)
     with warnings.catch_warnings():
-        warnings.showwarning = lambda message, *_: print(f"mgp: warning: {message}", file=sys.stderr)
+        warn_once = cache(lambda message: print(f"mgp: warning: {message}", file=sys.stderr))
+        warnings.showwarning = lambda message, *_: warn_once(str(message))
         try:
             options.run(options)
-        except (ValueError, OSError) as error:
-            print(f"mgp: error: {error}", file=sys.stderr)
+        except BrokenPipeError:  # The reader, such as `head`, has seen enough.
+            return 141
+        except Exception as error:
+            if os.environ.get("MGP_DEBUG"):
+                raise
+            expected = isinstance(error, ValueError | OSError)
+            cause = error if expected else f"{type(error).__name__}: {error} (MGP_DEBUG=1 shows where)"
+            print(f"mgp: error: {cause}", file=sys.stderr)
             return 1
         except KeyboardInterrupt:
             return 130

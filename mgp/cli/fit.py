@@ -1,4 +1,4 @@
-"""``mgp fit``: from a table to a formula and its held-out R²."""
+"""Find a formula for a table, and score it on rows that it has not seen."""
 
 import argparse
 from numbers import Integral, Real
@@ -6,40 +6,94 @@ from pathlib import Path
 from typing import Any
 
 from mgp.checks import check_number
+from mgp.files import check_writable
+
+_SETTINGS = ("effort", "max_evaluations", "max_time", "max_size", "primitives", "seed_formulas", "checkpoint", "n_jobs")
 
 
 def add_to(commands: Any) -> None:
-    parser = commands.add_parser("fit", help="find a formula for a table", description=__doc__.replace("``", ""))
-    parser.add_argument("table", type=Path, help="a CSV file with a header row")
+    parser = commands.add_parser("fit", help="find a formula for a table", description=__doc__)
+    parser.add_argument("table", type=Path, help="CSV, TSV, either gzipped, Parquet or xlsx")
     parser.add_argument("--target", required=True, help="the column to predict")
-    parser.add_argument("--test-size", type=float, default=0.25, help="the share of rows held out (default 0.25)")
-    parser.add_argument("--seed", type=int, default=0, help="fixes the split and the search (default 0)")
-    parser.add_argument("--effort", type=float, default=1.0, help="scales the budget and the size allowed (default 1)")
-    parser.add_argument("--max-evaluations", type=int, help="the most offspring to make and score")
-    parser.add_argument("--max-time", type=float, help="seconds after which the best model so far is taken")
-    parser.add_argument("--max-size", type=int, help="the most nodes in the formula")
-    parser.add_argument("--primitives", type=lambda text: text.replace(",", " ").split(), help="such as add,mul,log")
-    parser.add_argument("--paper", metavar="VARIANT", help="run feat, resxo, stagexo, corr or cn as published")
-    parser.add_argument("--jobs", dest="n_jobs", type=int, default=1, help="Ray workers, or -1 for every CPU")
+    parser.add_argument("--out", type=Path, help="save the model here, as JSON")
+    parser.add_argument("--front", action="store_true", help="also list the smaller and larger formulas")
+    data = parser.add_argument_group("data")
+    data.add_argument("--classify", action="store_true", help="the target's values are classes")
+    data.add_argument("--categories", nargs="+", default=[], metavar="COLUMN", help="read these as categories")
+    data.add_argument("--ignore", nargs="+", default=[], metavar="COLUMN", help="leave these out")
+    split = data.add_mutually_exclusive_group()
+    split.add_argument("--test", type=Path, metavar="FILE", help="score on this table, and fit on all of the other")
+    split.add_argument("--test-size", type=float, default=0.25, help="the share of rows held out (default 0.25)")
+    search = parser.add_argument_group("search")
+    search.add_argument("--seed", type=int, default=0, help="fixes the split and the search (default 0)")
+    search.add_argument("--effort", type=float, default=1.0, help="scales the budget and the size allowed (default 1)")
+    search.add_argument("--max-evaluations", type=int, help="the number of offspring to make and score")
+    search.add_argument("--max-time", type=float, help="seconds after which the best model so far is taken")
+    search.add_argument("--max-size", type=int, help="the most nodes in the formula")
+    search.add_argument("--primitives", type=lambda text: text.replace(",", " ").split(), help="such as add,mul,log")
+    search.add_argument(
+        "--start-from", dest="seed_formulas", action="append", metavar="FORMULA", help="seed the search"
+    )
+    search.add_argument("--checkpoint", type=Path, metavar="FILE", help="keep the search here, and resume from it")
+    search.add_argument("--paper", metavar="VARIANT", help="run feat, resxo, stagexo, corr or cn as published")
+    search.add_argument("--jobs", dest="n_jobs", type=int, default=1, help="Ray workers, or -1 for every CPU")
     parser.set_defaults(run=run)
 
 
 def run(options: argparse.Namespace) -> None:
-    from mgp.regressor import FeatRegressor
-    from mgp.rows import hold_out
-    from mgp.tables import read_table, split_target
+    from mgp import FeatClassifier, FeatRegressor
+    from mgp.cli.data import note
 
     check_number("--test-size", options.test_size, Real, 0, 0.9)
     check_number("--seed", options.seed, Integral, 0)
-    X, y = split_target(read_table(options.table), options.target)
-    train, test = hold_out(X.to_numpy(), y.to_numpy(), options.test_size, options.seed)
-    names = ("effort", "max_evaluations", "max_time", "max_size", "primitives", "n_jobs")
-    settings = {name: getattr(options, name) for name in names} | {"random_state": options.seed}
-    model = FeatRegressor.from_paper(options.paper, **settings) if options.paper else FeatRegressor(**settings)
-    model.fit(X.iloc[train], y.iloc[train])
+    if options.out:
+        check_writable(options.out, options.table, options.test)
+    training, test = _training_and_test(options)
+    kind = FeatClassifier if options.classify else FeatRegressor
+    settings = {name: getattr(options, name) for name in _SETTINGS} | {"random_state": options.seed}
+    model = (kind.from_paper(options.paper, **settings) if options.paper else kind(**settings)).fit(*training)
+    if options.out:
+        model.save(options.out)
 
-    print(f"{y.name} = {model.formula_}\n")
-    if len(test):
-        print(f"Held-out R²  {model.score(X.iloc[test], y.iloc[test]):.4f}  ({len(test)} rows)")
-    print(f"Training R²  {model.score(X.iloc[train], y.iloc[train]):.4f}  ({len(train)} rows)")
-    print(f"Size         {model.formula_.size} nodes, after {model.n_evaluations_:,} evaluations")
+    for name, reason in model.left_out_.items():
+        note(f"left out the column {name!r}: {reason}")
+    print(f"{model.to_text()}\n")
+    measure = "accuracy" if options.classify else "R²"
+    for label, (X, y) in (("Held-out", test), ("Training", training)):
+        if len(y):
+            print(f"{label} {measure}  {model.formula_.score(X, y):.4f}  ({len(y)} rows)")
+    print(f"{model.formula_.size} nodes, after {model.n_evaluations_:,} evaluations")
+    if options.front:
+        print("\nMember  Size  Score    Formula")
+        for row in model.front_table(*(test if len(test[1]) else training)).itertuples():
+            print(f"{'*' if row.chosen else '':>2}{row.Index:4}  {row.size:4}  {row.score:7.4f}  {row.formula}")
+
+
+def _training_and_test(options: argparse.Namespace) -> list[tuple[Any, Any]]:
+    import numpy as np
+    import pandas as pd
+
+    from mgp.cli.data import scored_rows, split_target
+    from mgp.model.formula import Formula
+    from mgp.rows import hold_out
+    from mgp.tables.cells import as_numbers, find_column
+    from mgp.tables.inputs import learn_inputs
+    from mgp.tables.reading import read_table
+
+    X, y = split_target(
+        read_table(options.table, [options.target], options.categories), options.target, options.classify
+    )
+    X = X.astype({find_column(name, X.columns): "category" for name in options.categories})
+    X = X.drop(columns=[find_column(name, X.columns) for name in options.ignore])
+    # Judged on all the rows, so that a faulty cell is named before the search wherever the split would put it.
+    inputs = learn_inputs(X, np.ones(len(X)))
+    X = X.astype(dict.fromkeys(inputs.categories, "category"))
+    if options.test:
+        classes = tuple(np.unique(y).tolist()) if options.classify else None
+        test_X, test_y = scored_rows(Formula((0.0,), inputs, str(y.name), classes), options.test)
+        inputs.encode(test_X, range(len(inputs.definitions)), warn=False)
+        return [(X, y), (test_X, test_y)]
+    columns = inputs.encode(X, range(len(inputs.definitions)), warn=False).values()
+    labels = pd.factorize(y, sort=True)[0] if options.classify else as_numbers(y)
+    sides = hold_out(np.transpose([*columns, np.zeros(len(X))]), labels, options.test_size, options.seed)
+    return [(X.iloc[rows], y.iloc[rows]) for rows in sides]

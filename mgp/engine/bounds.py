@@ -4,10 +4,10 @@ import numpy as np
 from numpy import float32
 
 from mgp.engine.codegen import apply
-from mgp.engine.interpreter import child
+from mgp.engine.interpreter import argument, child
 from mgp.engine.jit import lean
 from mgp.engine.workspace import Record, Tape
-from mgp.program.primitives import LEAF, PRIMITIVES, Boolean, Shape
+from mgp.program.primitives import ARGUMENT, LEAF, PRIMITIVES, Boolean, Shape
 
 _IS_BOOLEAN = np.array([primitive.ret is Boolean for primitive in PRIMITIVES])
 _IS_WAVE = np.array([primitive.shape is Shape.WAVE for primitive in PRIMITIVES])
@@ -15,12 +15,15 @@ _CANDIDATES = 9  # Three for each of two arguments
 
 
 @lean
+def _carried(low: float32, high: float32, edge: Record) -> tuple[float32, float32]:
+    return edge.weight * low + edge.offset, edge.weight * high + edge.offset
+
+
+@lean
 def _candidate(low: float32, high: float32, edge: Record, which: int) -> float32:
-    """Return either end of an interval, or its point that the edge takes nearest to zero."""
-    if which < 2:
-        return edge.weight * (high if which else low) + edge.offset
-    ends = (edge.weight * low + edge.offset, edge.weight * high + edge.offset)
-    return min(max(float32(0), min(ends)), max(ends))
+    """Return where the edge takes either end of an interval, or the point between them that is nearest to zero."""
+    ends = _carried(low, high, edge)
+    return ends[which] if which < 2 else min(max(float32(0), min(ends)), max(ends))
 
 
 @lean
@@ -35,6 +38,10 @@ def find_bounds(program: np.ndarray, box: np.ndarray, tape: Tape) -> None:
         opcode = program[node].opcode
         if opcode == LEAF:
             low, high = box[program[node].column, 0], box[program[node].column, 1]
+        elif opcode == ARGUMENT:
+            source = argument(program, tape.ends, node)
+            ends = _carried(bounds[source, 0], bounds[source, 1], program[source])
+            low, high = min(ends), max(ends)
         elif _IS_BOOLEAN[opcode]:
             low, high = float32(0), float32(1)
         else:

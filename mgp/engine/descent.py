@@ -4,7 +4,7 @@ import numpy as np
 from numba import types
 from numpy import float32
 
-from mgp.engine.interpreter import ARITY, backward, child, clear_root_edges, forward, link
+from mgp.engine.interpreter import ARITY, backward, child, clear_root_edges, forward, is_fixed, link
 from mgp.engine.jit import FLOAT_ROWS, FLOATS, kernel, lean
 from mgp.engine.linear import RIDGE, extend_gram, find_residuals, solve
 from mgp.engine.vectors import add_scaled, dot, fill, multiply, scale, standardise
@@ -19,7 +19,7 @@ def _parameter_of(primitive: Primitive) -> int:
     return _NONE if primitive.ret is Boolean else _OFFSET if primitive.name == "gauss" else _WEIGHT
 
 
-_PARAMETERS = np.array([_parameter_of(primitive) for primitive in PRIMITIVES] + [_NONE])
+_PARAMETERS = np.array([_parameter_of(primitive) for primitive in PRIMITIVES] + [_NONE, _NONE])
 
 
 @lean
@@ -30,6 +30,8 @@ def _settle_edges(program: np.ndarray, ends: np.ndarray) -> None:
         parameter = _PARAMETERS[program[node].opcode]
         for position in range(ARITY[program[node].opcode]):
             edge = program[child(program, ends, node, position)]
+            if is_fixed(edge):
+                continue
             if parameter != _OFFSET:
                 edge.offset = 0
             elif edge.offset == 0:
@@ -60,7 +62,7 @@ def _step(program: np.ndarray, rate: float, ones: np.ndarray, tape: Tape) -> Non
         for position in range(ARITY[program[node].opcode] if parameter != _NONE else 0):
             below = child(program, tape.ends, node, position)
             slope = dot(tape.adjoints[below, : ones.size], tape.values[below] if parameter == _WEIGHT else ones)
-            if not np.isfinite(slope):
+            if is_fixed(program[below]) or not np.isfinite(slope):
                 continue
             if parameter == _WEIGHT:
                 program[below].weight -= rate * slope

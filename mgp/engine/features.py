@@ -4,7 +4,7 @@ import numpy as np
 from numpy import float32
 
 from mgp.engine.bounds import find_bounds
-from mgp.engine.interpreter import ARITY, child, clear_root_edges, forward, link
+from mgp.engine.interpreter import ARITY, child, clear_root_edges, forward, is_fixed, link
 from mgp.engine.jit import FLOAT_ROWS, INDICES, kernel, lean
 from mgp.engine.levenberg import free_parameters
 from mgp.engine.vectors import peak, scale, standardise
@@ -15,7 +15,8 @@ from mgp.program.primitives import LEAF, OPCODES, PRIMITIVES
 
 _ADD, _MUL = OPCODES["add"], OPCODES["mul"]
 _OWN_SIZE = np.array(
-    [size(parse(each.formula, {"a": Variable(0), "b": Variable(1)})) - len(each.args) for each in PRIMITIVES] + [1]
+    [max(size(parse(each.formula, {"a": Variable(0), "b": Variable(1)})) - len(each.args), 0) for each in PRIMITIVES]
+    + [1, 1]
 )
 _CONSTANT_SIZE = 2  # A constant, and the sum or product that joins it on
 _FREEDOM_OF_A_NODE = 0.5  # Choosing a node fits the data too, though less than tuning a weight does.
@@ -32,7 +33,7 @@ def _count(program: np.ndarray, tape: Tape, root: int, summary: Record) -> None:
             summary.size -= _CONSTANT_SIZE
             continue
         summary.size += _OWN_SIZE[opcode]
-        summary.freedom += _FREEDOM_OF_A_NODE
+        summary.freedom += _FREEDOM_OF_A_NODE * (not is_fixed(program[node]))
         for position in range(ARITY[opcode]):
             weight, offset = free_parameters(program, ends, node, position)
             flattened = program[child(program, ends, node, position)].opcode == opcode and opcode in (_ADD, _MUL)

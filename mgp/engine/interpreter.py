@@ -5,12 +5,12 @@ from numpy import float32
 
 from mgp.engine.codegen import apply, chain
 from mgp.engine.jit import lean
-from mgp.engine.vectors import fill, scale
-from mgp.engine.workspace import Tape
-from mgp.program.primitives import LEAF, PRIMITIVES
+from mgp.engine.vectors import add_scaled, fill, scale
+from mgp.engine.workspace import Record, Tape
+from mgp.program.primitives import ARGUMENT, FIXED, LEAF, PRIMITIVES
 
-ARITY = np.array([len(primitive.args) for primitive in PRIMITIVES] + [0])
-_IS_SMOOTH = np.array([bool(primitive.slopes) for primitive in PRIMITIVES] + [False])
+ARITY = np.array([len(primitive.args) for primitive in PRIMITIVES] + [0, 0])
+_IS_SMOOTH = np.array([bool(primitive.slopes) for primitive in PRIMITIVES] + [False, False])
 
 
 @lean
@@ -33,12 +33,30 @@ def child(program: np.ndarray, ends: np.ndarray, node: int, position: int) -> in
 
 
 @lean
+def argument(program: np.ndarray, ends: np.ndarray, node: int) -> int:
+    """Return the node that a leaf in the body of a user's primitive reads."""
+    first = node + program[node].column // 2
+    return ends[first] if program[node].column % 2 else first
+
+
+@lean
+def is_fixed(instruction: Record) -> bool:
+    """Say whether the edge above this node belongs to the definition of a user's primitive."""
+    return instruction.opcode == ARGUMENT or (instruction.opcode != LEAF and instruction.column == FIXED)
+
+
+@lean
 def forward(program: np.ndarray, inputs: np.ndarray, first_row: int, rows: int, tape: Tape) -> None:
     """Fill `tape.values` for `rows` rows of the inputs."""
     values = tape.values
     for node in range(program.size - 1, -1, -1):
         if program[node].opcode == LEAF:
             scale(float32(1), inputs[program[node].column, first_row : first_row + rows], values[node, :rows])
+            continue
+        if program[node].opcode == ARGUMENT:
+            source = argument(program, tape.ends, node)
+            fill(program[source].offset, values[node, :rows])
+            add_scaled(program[source].weight, values[source], values[node, :rows])
             continue
         left, right = node + 1, child(program, tape.ends, node, 1)
         arguments = (values[left], program[left], values[right], program[right])
@@ -51,6 +69,8 @@ def backward(program: np.ndarray, rows: int, tape: Tape) -> None:
     values, adjoints = tape.values, tape.adjoints
     for node in range(program.size):
         opcode = program[node].opcode
+        if opcode == ARGUMENT:
+            add_scaled(program[node].weight, adjoints[node], adjoints[argument(program, tape.ends, node), :rows])
         for position in range(ARITY[opcode]):
             left, right = node + 1, child(program, tape.ends, node, 1)
             arguments = (values[left], program[left], values[right], program[right])

@@ -6,7 +6,7 @@ import numpy as np
 from numba import types
 from numpy import float32
 
-from mgp.engine.interpreter import ARITY, backward, child, clear_root_edges, forward, link
+from mgp.engine.interpreter import ARITY, backward, child, clear_root_edges, forward, is_fixed, link
 from mgp.engine.jit import FLOAT_ROWS, INDICES, helper, kernel, lean
 from mgp.engine.linear import RIDGE, explained, extend_gram, find_residuals, project, solve
 from mgp.engine.vectors import fill, multiply, scale, standardise
@@ -39,8 +39,9 @@ class _System(NamedTuple):
 @lean
 def free_parameters(program: np.ndarray, ends: np.ndarray, node: int, position: int) -> tuple[bool, bool]:
     """Say whether the weight and the offset of one edge are tuned. An offset of exactly zero is absent."""
-    bends = _BENDS[program[node].opcode, position]
-    return bends & _WEIGHT != 0, bends & _OFFSET != 0 and program[child(program, ends, node, position)].offset != 0
+    edge = program[child(program, ends, node, position)]
+    bends = 0 if is_fixed(edge) else _BENDS[program[node].opcode, position]
+    return bends & _WEIGHT != 0, bends & _OFFSET != 0 and edge.offset != 0
 
 
 @lean

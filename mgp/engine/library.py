@@ -37,7 +37,7 @@ class Library:
             individual.fit.coefficients.copy(),  # An array that came through Ray is read-only.
             program,
             feature,
-            node,
+            individual[feature].instruction(node),
             int(use),
             self._columns,
             engine.table,

@@ -1,15 +1,23 @@
 """The fitted model, which is exactly the formula that it prints."""
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+from scipy.special import softmax
+from sklearn.metrics import accuracy_score, r2_score
 
+from mgp.model import exports
 from mgp.program.algebra import as_sum
-from mgp.program.expression import Expression, evaluate, map_constants, significant, size
+from mgp.program.expression import Expression, Variable, columns_used, evaluate, map_constants, significant, size
+from mgp.program.parsing import names_in, parse_typed
 from mgp.rows import Rows
+from mgp.tables.inputs import Definition, Inputs, as_table
 
 if TYPE_CHECKING:
     import sympy
@@ -20,61 +28,137 @@ _PROBE_ROWS = 256
 
 @dataclass(frozen=True, repr=False)
 class Formula:
-    """A float64 expression in the user's units, over named columns."""
+    """Float64 arithmetic in the user's units, over named inputs.
 
-    expression: Expression
-    names: tuple[str, ...]
-    training_mse: float  # On the rows that it was fitted to, so it flatters the formula
-    digits: int = 17  # The significant digits that `str` shows of each constant
+    A regression has one expression. Two `classes` have one too, the log-odds of the second; more have a score each.
+    """
+
+    expressions: tuple[Expression, ...]
+    inputs: Inputs
+    target: str = "y"
+    classes: tuple[Any, ...] | None = None
+    training_error: float = math.nan  # The mean squared error, or the log loss. It flatters the formula.
+    digits: int = 17  # The significant digits of each constant in text and LaTeX
+
+    @classmethod
+    def parse(cls, text: str) -> Self:
+        """Read a typed-in formula over column names, to predict or score with. A name with spaces goes in backticks."""
+        names = names_in(text)
+        expression = parse_typed(text, {name: Variable(column) for column, name in enumerate(names)})
+        return cls((expression,), Inputs(names, tuple(map(Definition, names)), {}, {}))
 
     @property
     def size(self) -> int:
         """The number of nodes in `to_sympy()`."""
-        return size(self.expression)
+        return sum(map(size, self.expressions))
+
+    @property
+    def definitions(self) -> dict[int, Definition]:
+        """What each symbol means, by the number of its variable."""
+        used = sorted({column for expression in self.expressions for column in columns_used(expression)})
+        return {column: self.inputs.definitions[column] for column in used}
 
     @property
     def features(self) -> list[Expression]:
-        """The terms of the outer sum, without their coefficients. A constant has the one feature 1."""
-        return [term for term, _ in as_sum(self.expression).terms] or [1.0]
+        """The terms of the outer sums, without their coefficients. A constant has the one feature 1."""
+        return list(dict.fromkeys(term for each in self.expressions for term, _ in as_sum(each).terms)) or [1.0]
 
-    def predict(self, X: np.ndarray) -> np.ndarray:
-        return _evaluate_in_blocks([self.expression], X)[:, 0]
+    @property
+    def labelled(self) -> list[tuple[str, Expression]]:
+        if self.classes is None:
+            return [(self.target, self.expressions[0])]
+        kind = "log-odds" if len(self.expressions) == 1 else "score"
+        labels = self.classes[-len(self.expressions) :]
+        return [
+            (f"{kind}({self.target} is {label})", each) for label, each in zip(labels, self.expressions, strict=True)
+        ]
 
-    def transform(self, X: np.ndarray) -> np.ndarray:
-        return _evaluate_in_blocks(self.features, X)
+    def outputs(self, X: ArrayLike) -> np.ndarray:
+        """Return each expression's values, as columns."""
+        return self._evaluate(self.expressions, X)
 
-    def to_sympy(self) -> "sympy.Expr":
+    def predict(self, X: ArrayLike) -> np.ndarray:
+        if self.classes is None:
+            return self.outputs(X)[:, 0]
+        return np.array(self.classes)[self.predict_proba(X).argmax(axis=1)]
+
+    def predict_proba(self, X: ArrayLike) -> np.ndarray:
+        if self.classes is None:
+            raise ValueError("A regression has no probabilities")
+        scores = self.outputs(X)
+        return softmax(np.pad(scores, ((0, 0), (len(self.classes) - scores.shape[1], 0))), axis=1)
+
+    def transform(self, X: ArrayLike) -> np.ndarray:
+        return self._evaluate(tuple(self.features), X)
+
+    def score(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
+        """Return R², or the accuracy. A formula that is not finite on some row has an R² of minus infinity."""
+        predicted = self.predict(X)
+        if self.classes is not None:
+            return float(accuracy_score(y, predicted, sample_weight=sample_weight))
+        return float(r2_score(y, predicted, sample_weight=sample_weight)) if np.isfinite(predicted).all() else -math.inf
+
+    def shares(self, X: ArrayLike) -> pd.Series:
+        """Return each feature's share of the prediction on these rows: how far its term moves it, out of 1."""
+        coefficients = [
+            [dict(as_sum(each).terms).get(feature, 0.0) for feature in self.features] for each in self.expressions
+        ]
+        spreads = np.abs(coefficients).sum(axis=0) * self.transform(X).std(axis=0)
+        return pd.Series(spreads / (spreads.sum() or 1), map(exports.text_writer(self), self.features), name="share")
+
+    def to_sympy(self) -> "sympy.Expr | sympy.Tuple":
+        """Return the expression over plain Symbols with the inputs' names; for several, a Tuple in class order."""
+        import sympy
+
         from mgp.model.symbolic import to_sympy
 
-        return to_sympy(self.expression, self.names)
+        results = [to_sympy(expression, self.inputs.names) for expression in self.expressions]
+        return results[0] if len(results) == 1 else sympy.Tuple(*results)
+
+    def to_text(self) -> str:
+        """Return the equation, and what it does with categories and gaps."""
+        return exports.to_text(self)
+
+    def to_latex(self) -> str:
+        return exports.to_latex(self)
+
+    def to_numpy(self) -> str:
+        """Return the source of a module that needs only NumPy, whose ``predict`` takes a frame, a dict or an array."""
+        return exports.to_numpy(self)
+
+    def to_spreadsheet(self, cells: Mapping[str, str] | None = None) -> str:
+        """Return a cell formula. `cells` says where each column is; by default, from A2 on in the training order."""
+        return exports.to_spreadsheet(self, cells)
 
     def __str__(self) -> str:
-        from mgp.model.symbolic import to_text
-
-        return to_text(self.expression, self.names, self.digits)
+        return "; ".join(map(exports.text_writer(self), self.expressions))
 
     def __repr__(self) -> str:
-        return f"Formula(size={self.size}, training_mse={self.training_mse:.4g}: {self})"
+        return f"Formula(size={self.size}, training_error={self.training_error:.4g}: {self})"
+
+    def _repr_latex_(self) -> str:
+        return rf"$\displaystyle {self.to_latex()}$"
+
+    def _evaluate(self, expressions: tuple[Expression, ...], X: ArrayLike) -> np.ndarray:
+        table = as_table(X)
+        columns, values = self.inputs.encode(table, self.definitions), np.empty((len(table), len(expressions)))
+        for start in range(0, len(values), _BLOCK_ROWS):
+            block = slice(start, start + _BLOCK_ROWS)
+            cut = {column: np.ascontiguousarray(cells[block]) for column, cells in columns.items()}
+            for index, expression in enumerate(expressions):
+                values[block, index] = evaluate(expression, cut, len(values[block]))
+        return values
 
 
 def with_enough_digits(formula: Formula, rows: Rows) -> Formula:
     """Show the fewest digits whose rounding is lost in the formula's own error, so that copying the text is safe."""
     columns = rows.inputs[:, :_PROBE_ROWS]
-    exact = evaluate(formula.expression, columns)
-    allowed = 0.01 * math.sqrt(formula.training_mse) + 1e-10 * np.abs(exact).max()
+    exact = np.array([evaluate(each, columns) for each in formula.expressions])
+    allowed = 0.01 * math.sqrt(formula.training_error) + 1e-10 * np.abs(exact).max()
     for digits in range(4, 17):
-        shown = map_constants(formula.expression, partial(significant, digits=digits))
-        if np.abs(evaluate(shown, columns) - exact).max() <= allowed:
+        shown = [
+            evaluate(map_constants(each, partial(significant, digits=digits)), columns) for each in formula.expressions
+        ]
+        if np.abs(shown - exact).max() <= allowed:
             return replace(formula, digits=digits)
     return formula
-
-
-def _evaluate_in_blocks(expressions: list[Expression], X: np.ndarray) -> np.ndarray:
-    rows = np.asarray(X, float)
-    values = np.empty((len(rows), len(expressions)))
-    for start in range(0, len(rows), _BLOCK_ROWS):
-        block = slice(start, start + _BLOCK_ROWS)
-        columns = np.ascontiguousarray(rows[block].T)
-        for index, expression in enumerate(expressions):
-            values[block, index] = evaluate(expression, columns)
-    return values

@@ -1,4 +1,4 @@
-"""Expressions as SymPy holds and prints them.
+"""Expressions as SymPy holds them.
 
 SymPy's own evaluation is off throughout. It would multiply out sums and move constants out of exponentials, which
 changes the rounding and can overflow.
@@ -7,9 +7,8 @@ changes the rounding and can overflow.
 from collections.abc import Sequence
 
 import sympy
-from sympy.printing.str import StrPrinter
 
-from mgp.program.expression import Call, Expression, Product, Sum, Variable, significant
+from mgp.program.expression import Call, Expression, Product, Sum, Variable
 
 _FUNCTIONS = {
     "abs": sympy.Abs,
@@ -49,16 +48,3 @@ def _scaled(coefficient: float, term: sympy.Expr) -> sympy.Expr:
 def _raised(base: sympy.Expr, exponent: float) -> sympy.Expr:
     power = sympy.Rational(exponent) if exponent % 0.5 == 0 else _number(exponent)
     return base if exponent == 1 else sympy.Pow(base, power, evaluate=False)
-
-
-class _TextPrinter(StrPrinter):
-    def __init__(self, digits: int) -> None:
-        super().__init__({"order": "none"})
-        self._digits = digits
-
-    def _print_Float(self, number: sympy.Float) -> str:
-        return repr(significant(float(number), self._digits)).removesuffix(".0")
-
-
-def to_text(expression: Expression, names: Sequence[str], digits: int) -> str:
-    return _TextPrinter(digits).doprint(to_sympy(expression, names))

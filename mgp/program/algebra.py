@@ -6,7 +6,7 @@ absorbs them. Scaling the inputs for the search therefore leaves no trace in the
 
 import math
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import TypeGuard
 
 import numpy as np
@@ -132,6 +132,15 @@ def normalised(expression: Expression) -> Expression:
         case Call(function, args):
             return call(function, *args)
     return expression
+
+
+def substituted(expression: Expression, values: Sequence[Expression]) -> Expression:
+    """Return the expression with each variable replaced by its entry in `values`."""
+
+    def replaced(part: Expression) -> Expression:
+        return values[part.column] if isinstance(part, Variable) else rebuilt(part, replaced)
+
+    return normalised(replaced(expression))
 
 
 def _is_log(expression: Expression) -> TypeGuard[Call]:

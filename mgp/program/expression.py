@@ -3,7 +3,7 @@
 Build them with `mgp.program.algebra`, which keeps them in normal form.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
@@ -19,6 +19,10 @@ FUNCTIONS: dict[str, Callable[..., np.ndarray]] = {
     "sin": np.sin,
     "tanh": np.tanh,
 }
+ARITY = dict.fromkeys(FUNCTIONS, 1) | {"max": 2, "pow": 2}
+MOST_NESTING = 100  # Of a formula that is typed in or loaded. The search stays far below it.
+
+Columns: TypeAlias = Sequence[np.ndarray] | Mapping[int, np.ndarray] | np.ndarray
 
 
 class Variable(NamedTuple):
@@ -47,14 +51,14 @@ class Call(NamedTuple):
 Expression: TypeAlias = float | Variable | Sum | Product | Call
 
 
-def evaluate(expression: Expression, columns: Sequence[np.ndarray] | np.ndarray) -> np.ndarray:
+def evaluate(expression: Expression, columns: Columns, rows: int | None = None) -> np.ndarray:
     """Return the value on each row, given one array for each variable. A pole gives an infinity or NaN."""
     with np.errstate(all="ignore"):
         values = _value(expression, columns)
-    return values if np.ndim(values) else np.full(np.shape(columns[0]), values)
+    return values if np.ndim(values) else np.full(len(columns[0]) if rows is None else rows, values)
 
 
-def _value(expression: Expression, columns: Sequence[np.ndarray] | np.ndarray) -> np.ndarray:
+def _value(expression: Expression, columns: Columns) -> np.ndarray:
     match expression:
         case Variable(column):
             return columns[column]

@@ -1,19 +1,81 @@
 """Read arithmetic in Python's syntax as an expression, without running it."""
 
 import ast
+import math
+import re
 from collections.abc import Mapping
 from functools import lru_cache
 
 from mgp.program.algebra import call, linear, product
-from mgp.program.expression import FUNCTIONS, Expression
+from mgp.program.expression import ARITY, MOST_NESTING, Expression, map_constants
+
+MOST_CHARACTERS = 10_000
 
 # Comparisons become arithmetic, since SymPy cannot reliably hold one Piecewise inside another's condition.
-_COMPARISONS = {ast.Eq: "1 - abs(sign(a - b))", ast.Lt: "max(sign(b - a), 0)", ast.LtE: "1 - max(sign(a - b), 0)"}
+_COMPARISONS = {
+    ast.Eq: "1 - abs(sign(a - b))",
+    ast.Lt: "max(sign(b - a), 0)",
+    ast.Gt: "max(sign(a - b), 0)",
+    ast.LtE: "1 - max(sign(a - b), 0)",
+    ast.GtE: "1 - max(sign(b - a), 0)",
+}
+_SHORTHANDS = {
+    "sqrt": "a ** 0.5",
+    "ln": "log(a)",
+    "log10": "log(a) / log(10)",
+    "tan": "sin(a) / cos(a)",
+    "min": "-max(-a, -b)",
+}
+_ARITY = ARITY | {name: 2 if name == "min" else 1 for name in _SHORTHANDS}
+_CONSTANTS = {"pi": math.pi}
+# A name in backticks, where a backtick is doubled; or a bare word that is neither a function nor part of a number.
+_NAME = re.compile(r"`((?:[^`]|``)+)`|(?<![\w.])([^\W\d]\w*)\b(?!\s*\()")
 
 
 def parse(text: str, names: Mapping[str, Expression]) -> Expression:
-    """Return the expression that `text` spells, with each name replaced by its entry in `names`."""
+    """Return the expression that Python source spells, with each name replaced by its entry in `names`."""
     return _build(_syntax(text), names)
+
+
+def names_in(text: str) -> tuple[str, ...]:
+    """List the names in a typed-in formula, in order of appearance."""
+    found = dict.fromkeys(map(_name, _NAME.finditer(text[:MOST_CHARACTERS])))
+    return tuple(name for name in found if name not in _CONSTANTS or f"`{name}`" in text)
+
+
+def _name(match: re.Match[str]) -> str:
+    return match[2] or match[1].replace("``", "`")
+
+
+def parse_typed(text: str, names: Mapping[str, Expression]) -> Expression:
+    """Parse what a user typed, where ``^`` is a power, a keyword is a name, and backticks hold any other name."""
+    if not isinstance(text, str) or len(text) > MOST_CHARACTERS:
+        raise ValueError(f"A formula must be text of at most {MOST_CHARACTERS:,} characters")
+    known, stand_ins = {**_CONSTANTS, **names}, {}
+
+    def stand_in(match: re.Match[str]) -> str:
+        if _name(match) not in known:
+            raise ValueError(f"The formula names {_name(match)!r}, which is not one of {', '.join(map(repr, names))}")
+        stand_ins[f"_{match.start()}"] = known[_name(match)]
+        return f"_{match.start()}"
+
+    source = " ".join(_NAME.sub(stand_in, text).replace("^", "**").split())
+    try:
+        expression = _build(ast.parse(source, mode="eval").body, stand_ins)
+    except (RecursionError, MemoryError):
+        raise ValueError(f"The formula is nested more than {MOST_NESTING} deep") from None
+    except SyntaxError as error:
+        cause = f"it is nested more than {MOST_NESTING} deep" if "nested" in error.msg else error.msg
+        raise ValueError(f"The formula {text[:80]!r} cannot be read: {cause}") from None
+    except ArithmeticError:
+        expression = math.inf
+    return map_constants(expression, _finite)
+
+
+def _finite(number: float) -> float:
+    if not math.isfinite(number):
+        raise ValueError("A constant part of the formula is not a finite number")
+    return number
 
 
 @lru_cache(maxsize=256)
@@ -21,25 +83,38 @@ def _syntax(text: str) -> ast.expr:
     return ast.parse(text, mode="eval").body
 
 
-def _build(node: ast.expr, names: Mapping[str, Expression]) -> Expression:
+def _build(node: ast.expr, names: Mapping[str, Expression], depth: int = 0) -> Expression:
+    if depth > MOST_NESTING:
+        raise RecursionError
+
+    def part(child: ast.expr) -> Expression:
+        return _build(child, names, depth + 1)
+
     match node:
         case ast.Constant(int(number) | float(number)):
             return float(number)
         case ast.Name(name) if name in names:
             return names[name]
-        case ast.UnaryOp(ast.USub(), operand):
-            return linear([(_build(operand, names), -1.0)])
-        case ast.BinOp(left, ast.Add() | ast.Sub() as sign, right):
-            return linear([(_build(left, names), 1.0), (_build(right, names), 1.0 if type(sign) is ast.Add else -1.0)])
+        case ast.UnaryOp(ast.USub() | ast.UAdd() as sign, operand):
+            return linear([(part(operand), -1.0 if type(sign) is ast.USub else 1.0)])
+        case ast.BinOp(_, ast.Add() | ast.Sub(), _):
+            terms = []
+            while isinstance(node, ast.BinOp) and isinstance(node.op, ast.Add | ast.Sub):  # A long sum is not nesting.
+                terms.append((part(node.right), 1.0 if type(node.op) is ast.Add else -1.0))
+                node = node.left
+            return linear([(part(node), 1.0), *reversed(terms)])
         case ast.BinOp(left, ast.Mult() | ast.Div() as sign, right):
-            exponent = 1.0 if type(sign) is ast.Mult else -1.0
-            return product([(_build(left, names), 1.0), (_build(right, names), exponent)])
+            return product([(part(left), 1.0), (part(right), 1.0 if type(sign) is ast.Mult else -1.0)])
         case ast.BinOp(left, ast.Pow(), right):
-            return call("pow", _build(left, names), _build(right, names))
+            return call("pow", part(left), part(right))
         case ast.Compare(left, [comparison], [right]) if type(comparison) in _COMPARISONS:
-            return parse(_COMPARISONS[type(comparison)], {"a": _build(left, names), "b": _build(right, names)})
-        case ast.Call(ast.Name("sqrt"), [argument], []):
-            return product([(_build(argument, names), 0.5)])
-        case ast.Call(ast.Name(function), args, []) if function in FUNCTIONS:
-            return call(function, *(_build(arg, names) for arg in args))
-    raise ValueError(f"{ast.unparse(node)!r} is not part of the formula language")
+            return parse(_COMPARISONS[type(comparison)], {"a": part(left), "b": part(right)})
+        case ast.Call(ast.Name(name), args, []):
+            function = name.lower()
+            if _ARITY.get(function) != len(args):
+                known = ", ".join(f"{each}({'a, b' if arity == 2 else 'a'})" for each, arity in sorted(_ARITY.items()))
+                raise ValueError(f"There is no function {name!r} of {len(args)} arguments. There are: {known}")
+            if function in _SHORTHANDS:
+                return parse(_SHORTHANDS[function], dict(zip("ab", map(part, args), strict=False)))
+            return call(function, *map(part, args))
+    raise ValueError(f"{type(getattr(node, 'op', node)).__name__} is not part of the formula language")

@@ -9,7 +9,7 @@ from deap import gp
 
 from mgp.program.expression import Variable, evaluate
 from mgp.program.primitives import LEAF, OPCODES, Boolean, Real
-from mgp.program.tree import Leaf, Node, Symbol, Tree, function, to_expression
+from mgp.program.tree import Function, Leaf, Node, Symbol, Tree, function, to_expression
 
 # The chance that `grow` stops at a leaf before it must. The paper does not give one.
 LEAF_CHANCE = 0.3
@@ -19,16 +19,12 @@ def leaf(column: int, kind: type = Real) -> Leaf:
     return Leaf(Symbol(f"x{column}", (), kind, LEAF, column))
 
 
-def check_primitives(names: Iterable[str]) -> tuple[str, ...]:
-    """Return the names without repeats, or refuse those that are not primitives."""
-    if isinstance(names, str):
-        raise ValueError(f"primitives must be a list of names, such as [{names!r}], not one string")
-    known = tuple(dict.fromkeys(f"{name}_" if f"{name}_" in OPCODES else name for name in names))
-    if not known:
-        raise ValueError("primitives must name at least one primitive")
+def built_in(names: Iterable[str]) -> tuple[Function, ...]:
+    """Return the named primitives without repeats, or refuse a name that is not one."""
+    known = dict.fromkeys(f"{name}_" if f"{name}_" in OPCODES else name for name in names)
     if unknown := [name for name in known if name not in OPCODES]:
         raise ValueError(f"Unknown primitive {unknown[0]!r}. The primitives are: {', '.join(OPCODES)}")
-    return known
+    return tuple(map(function, known))
 
 
 class WeightedPrimitiveSet(gp.PrimitiveSetTyped):
@@ -37,7 +33,7 @@ class WeightedPrimitiveSet(gp.PrimitiveSetTyped):
     DEAP's generators, operators and ``compile`` all accept it. A compiled tree takes the engine's input columns.
     """
 
-    def __init__(self, names: Iterable[str], leaves: Sequence[tuple[Leaf, float]], columns: int) -> None:
+    def __init__(self, functions: Sequence[Function], leaves: Sequence[tuple[Leaf, float]], columns: int) -> None:
         super().__init__("FEAT", [], Real)
         self.arguments = [f"x{column}" for column in range(columns)]
         for node, _ in leaves:
@@ -45,7 +41,6 @@ class WeightedPrimitiveSet(gp.PrimitiveSetTyped):
         self._cumulative_chances: dict[type, list[float]] = {
             kind: list(accumulate(chance for node, chance in leaves if node.ret is kind)) for kind in (Real, Boolean)
         }
-        functions = [function(name) for name in names]
         # With neither a 0/1 column nor a comparison, no tree could ever supply a Boolean argument.
         self._comparisons: list[Node] = [node for node in functions if node.ret is Boolean and Real in node.args]
         for inner in functions:

@@ -104,8 +104,15 @@ _OURS = (
     Primitive("maximum", "max(a, b)", 2, ("a >= b", "a < b"), (_OFFSET, _BOTH), _REALS),
 )
 
-PRIMITIVES = _PAPER + _OURS
+# A user's primitive reaches the engine as first(body, a) or first(first(body, a), b). Programs run from right to left,
+# so the arguments are ready when the body, a tree of the primitives above, reads them.
+_FIRST = Primitive("first", "a", 1, ("1", "0"), (Edge.NONE, _BOTH), _REALS)
+
+PRIMITIVES = (*_PAPER, *_OURS, _FIRST)
 PAPER_PRIMITIVES = tuple(primitive.name for primitive in _PAPER)
-OPCODES = {primitive.name: opcode for opcode, primitive in enumerate(PRIMITIVES)}
+OPCODES = {primitive.name: opcode for opcode, primitive in enumerate(PRIMITIVES) if primitive is not _FIRST}
+FIRST = PRIMITIVES.index(_FIRST)
 LEAF = len(PRIMITIVES)  # The opcode of a node that reads an input column.
+ARGUMENT = LEAF + 1  # That of a leaf in a body. Its column is twice the distance to the body's end, plus 1 for b.
+FIXED = 1  # The column of an inner node in a body, whose edges are the user's constants and are never tuned
 ARGUMENT_NAMES = ("a", "b")

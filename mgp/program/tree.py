@@ -5,6 +5,7 @@ Nodes and trees are never changed once made, so offspring share them with their 
 
 import struct
 from collections.abc import Iterable, Sequence
+from functools import cache
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -13,7 +14,7 @@ from deap import gp
 from mgp.program.algebra import linear
 from mgp.program.expression import Expression
 from mgp.program.parsing import parse
-from mgp.program.primitives import ARGUMENT_NAMES, LEAF, OPCODES, PRIMITIVES
+from mgp.program.primitives import ARGUMENT, ARGUMENT_NAMES, FIRST, FIXED, LEAF, OPCODES, PRIMITIVES
 
 # One node of a program, in prefix order, as the engine reads it.
 INSTRUCTION = np.dtype([("opcode", "i4"), ("column", "i4"), ("weight", "f4"), ("offset", "f4")])
@@ -30,6 +31,7 @@ class Symbol(NamedTuple):
     opcode: int
     column: int = 0
     complexity: int = 1
+    body: tuple["Node", ...] = ()  # A user's primitive, as a tree whose input columns are its arguments
 
 
 class Node:
@@ -43,6 +45,8 @@ class Node:
         self.weight = weight
         self.offset = offset
         self.code = _pack(symbol.opcode, symbol.column, weight, offset)
+        if symbol.body:
+            self.code += _body_code(symbol)
 
     name = value = property(lambda self: self.symbol.name)
     args = property(lambda self: self.symbol.args)
@@ -68,6 +72,15 @@ class Node:
 
     def __repr__(self) -> str:
         return self.format(*ARGUMENT_NAMES[: self.arity])
+
+
+@cache
+def _body_code(symbol: Symbol) -> bytes:
+    code = _pack(FIRST, FIXED, 1, 0) * (len(symbol.args) - 1)
+    for place, node in enumerate(symbol.body):
+        reference = 2 * (len(symbol.body) - place) + node.symbol.column
+        code += _pack(*((node.symbol.opcode, FIXED) if node.arity else (ARGUMENT, reference)), node.weight, node.offset)
+    return code
 
 
 class Function(Node, gp.Primitive):
@@ -107,6 +120,12 @@ class Tree(gp.PrimitiveTree):
             start += 1
         return start
 
+    def instruction(self, place: int) -> int:
+        """Return where a node starts in the code. A user's primitive takes up several instructions."""
+        if len(self.code) == len(self) * INSTRUCTION.itemsize:
+            return place
+        return sum(len(node.code) for node in self[:place]) // INSTRUCTION.itemsize
+
     def __deepcopy__(self, memo: dict[int, Any]) -> "Tree":
         # DEAP's own operators edit a clone in place, so a clone must not inherit what is cached about the shape.
         return Tree(self)
@@ -124,11 +143,13 @@ def with_tuned_edges(trees: Iterable[Tree], program: np.ndarray) -> list[Tree]:
         code = codes[start : start + len(tree.code)]
         start += len(code)
         if code != tree.code or not tree.tuned:
-            edges: Iterable[tuple[Node, tuple[float, float]]] = zip(tree, _unpack_edges(code), strict=True)
+            edges: list[Any] = list(_unpack_edges(code))
+            if len(edges) > len(tree):
+                edges = [edges[tree.instruction(place)] for place in range(len(tree))]
             tree = Tree(
                 [
                     node if node.weight == weight and node.offset == offset else type(node)(node.symbol, weight, offset)
-                    for node, (weight, offset) in edges
+                    for node, (weight, offset) in zip(tree, edges, strict=True)
                 ]
             )
             tree.code, tree.tuned = code, True
@@ -151,6 +172,8 @@ def to_expression(tree: Sequence[Node], inputs: Sequence[Expression]) -> Express
     for node in reversed(tree):
         if node.symbol.opcode == LEAF:
             value = inputs[node.symbol.column]
+        elif node.symbol.body:
+            value = to_expression(node.symbol.body, [stack.pop() for _ in node.args])
         else:
             arguments = {name: stack.pop() for name in ARGUMENT_NAMES[: node.arity]}
             value = parse(PRIMITIVES[node.symbol.opcode].formula, arguments)

@@ -14,8 +14,8 @@ from mgp.operators.selection import sel_tournament
 from mgp.operators.survival import survive_distinct
 from mgp.program.individual import Individual, Limits
 from mgp.program.primitive_set import leaf
-from mgp.program.primitives import OPCODES, PRIMITIVES
-from mgp.program.tree import Tree
+from mgp.program.primitives import PRIMITIVES
+from mgp.program.tree import Function, Tree
 from mgp.rows import Rows
 from mgp.search.judge import Judge, ridge_on_all
 from mgp.search.method import Settings, Setup, Stage, only
@@ -60,13 +60,13 @@ class DefaultMethod:
             settings.max_depth or _MAX_DEPTH,
             settings.max_size or _MAX_SIZE * max(0.25, growth),
         )
-        primitives = _smooth(settings.primitives or DEFAULT_PRIMITIVES)
+        primitives = _smooth(settings.functions(DEFAULT_PRIMITIVES))
 
         def set_up_on(rows: Rows, stage: Stage | None) -> tuple[Setup, Vocabulary]:
             vocabulary = Vocabulary(rows, primitives, limits.max_features)
             toolbox = _toolbox(vocabulary, Judge(vocabulary.evaluator, rows, effort, limits.max_size), limits)
             return Setup(
-                toolbox, [], [], only(stage), _CROSSOVER_RATE, stage.max_evaluations if stage else 0
+                toolbox, [], [], only(stage), _CROSSOVER_RATE, int(stage.max_evaluations) if stage else 0
             ), vocabulary
 
         setup, vocabulary = set_up_on(sample, None)
@@ -84,10 +84,9 @@ class DefaultMethod:
             return setup
         size, inputs = settings.population_size or _POPULATION_SIZE, [Tree([leaf(each)]) for each in strongest]
         linear_models = [inputs[:count] for count in range(1, min(len(inputs), limits.max_features) + 1)]
-        # The main stage leaves room in the budget for those that follow.
-        evaluations = math.ceil(0.8 * settings.max_evaluations) if settings.max_evaluations else budget
-        patience = math.ceil(max(effort * _PATIENCE, evaluations / 7) / size)
-        main = Stage("main", linear_models, limits, size, evaluations, patience, _LEAST_PROGRESS)
+        starts = [*map(vocabulary.translated, settings.seeds), *linear_models]
+        # No stage depends on `max_evaluations`, so a search that it cut short can go on as if it never had been.
+        main = Stage("main", starts, limits, size, budget, math.ceil(effort * _PATIENCE / size), _LEAST_PROGRESS)
         judge = Judge(evaluator, sample, effort, limits.max_size)
         return setup._replace(
             references=[*setup.references, ridge_on_all(evaluator, strongest[: settings.max_features])],
@@ -95,10 +94,10 @@ class DefaultMethod:
         )
 
 
-def _smooth(primitives: tuple[str, ...]) -> tuple[str, ...]:
-    for name in primitives:
-        if not PRIMITIVES[OPCODES[name]].slopes:
-            raise ValueError(f"The default search tunes by slopes, and {name!r} has none. from_paper can use it.")
+def _smooth(primitives: tuple[Function, ...]) -> tuple[Function, ...]:
+    for each in primitives:
+        if not PRIMITIVES[each.symbol.opcode].slopes:
+            raise ValueError(f"The default search tunes by slopes, and {each.name!r} has none. from_paper can use it.")
     return primitives
 
 
@@ -132,7 +131,6 @@ def _mutations(vocabulary: Vocabulary) -> Shares:
         (6, reshaping.mut_swap),
         (8, reshaping.mut_hoist),
         (4, reshaping.mut_offset),
-        (3 * bool(builder.binary), reshaping.mut_merge),
         (7 * adds, reshaping.mut_link),
         (
             10 * (multiplies and bool(vocabulary.log_library.trees)),

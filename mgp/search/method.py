@@ -8,7 +8,8 @@ from deap.base import Toolbox
 
 from mgp.program.expression import Expression
 from mgp.program.individual import Individual, Limits
-from mgp.program.tree import Tree
+from mgp.program.primitive_set import built_in
+from mgp.program.tree import Function, Tree
 from mgp.rows import Rows
 
 
@@ -22,6 +23,11 @@ class Settings(NamedTuple):
     max_features: int | None = None
     max_depth: int | None = None
     max_size: int | None = None
+    own_primitives: tuple[Function, ...] = ()
+    seeds: tuple[Expression, ...] = ()  # Formulas to start from, over the columns of the rows
+
+    def functions(self, usual: tuple[str, ...]) -> tuple[Function, ...]:
+        return built_in(usual if self.primitives is None else self.primitives) + self.own_primitives
 
 
 class Stage(NamedTuple):
@@ -31,7 +37,7 @@ class Stage(NamedTuple):
     starts: list[list[Tree]]  # Members of the first generation. Random ones make up the number.
     limits: Limits
     population_size: int
-    max_evaluations: int
+    max_evaluations: float
     patience: int  # Generations without progress
     least_progress: float = 0.0
     spent: int = 0  # Evaluations that went into finding the starts

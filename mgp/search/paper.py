@@ -120,6 +120,10 @@ class PaperMethod(BaseEstimator):
             _ = kernel.compiled
 
     def set_up(self, rows: Rows, settings: Settings) -> Setup:
+        if settings.seeds:
+            raise ValueError(
+                "The paper's edges cannot hold a formula's constants; seed_formulas needs the default search"
+            )
         inputs, usable = standardised_inputs(rows)
         binary = [column for column in usable if np.isin(rows.inputs[column], (0, 1)).all()]
         boolean_inputs = {column: len(inputs) + index for index, column in enumerate(binary)}
@@ -130,14 +134,14 @@ class PaperMethod(BaseEstimator):
         chances = dict(zip(usable, importances(table, usable, ridge=1e-6).tolist(), strict=True))
         leaves = [(leaf(column), chances[column]) for column in usable]
         leaves += [(leaf(boolean_inputs[column], Boolean), chances[column]) for column in binary]
-        pset = WeightedPrimitiveSet(settings.primitives or PAPER_PRIMITIVES, leaves, len(inputs))
+        pset = WeightedPrimitiveSet(settings.functions(PAPER_PRIMITIVES), leaves, len(inputs))
         limits = Limits(settings.max_features or min(50, 2 * len(rows.inputs)), settings.max_depth or 10)
         strongest = sorted(sorted(usable, key=chances.__getitem__, reverse=True)[: limits.max_features])
 
         evaluator = Evaluator(table, np.zeros((len(inputs), 2), np.float32), limits.max_features, self.batch_size)
         size = settings.population_size or 500
         budget = settings.max_evaluations or size * (1 + round(settings.effort * self.generations))
-        stage = Stage("paper", [[Tree([leaf(column)]) for column in strongest]], limits, size, budget, self.stall)
+        stage = Stage("paper", [[Tree([leaf(column)]) for column in strongest]], limits, size, math.inf, self.stall)
         return Setup(
             toolbox=self._toolbox(evaluator, pset, limits),
             inputs=[each.expression(rows) for each in inputs],

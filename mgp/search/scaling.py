@@ -24,6 +24,10 @@ class Input(NamedTuple):
     def of(self, inputs: np.ndarray) -> np.ndarray:
         return (inputs[self.column] - self.centre) / self.unit
 
+    def inverse(self, place: int) -> Expression:
+        """Return the user's column in terms of this input, which is at `place` among the engine's."""
+        return linear([(Variable(place), self.unit)], self.centre)
+
     def expression(self, rows: Rows) -> Expression:
         variable = Variable(self.column, nonnegative=bool(rows.inputs[self.column].min() >= 0))
         return linear([(variable, 1 / self.unit)], -self.centre / self.unit)

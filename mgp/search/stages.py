@@ -66,14 +66,15 @@ class Course:
     def _within_limits(self, stage: Stage) -> Stage:
         return stage._replace(limits=Limits._make(map(min, stage.limits, self.main.limits)))
 
-    def _links(self, standing: Standing) -> Stage:
+    def _links(self, standing: Standing) -> Stage | None:
         """Search for each transform of the target, and propose what is found with the transform undone."""
+        budget = math.ceil(min(_UNDER_A_LINK.max_evaluations, self.main.max_evaluations / 12))
+        stage = self._within_limits(_UNDER_A_LINK)._replace(max_evaluations=budget)
+        if standing.evaluations_left < len(_LINK_POWERS) * budget:
+            return None
         candidates, spent = [], 0
         for power, rows in self._transformed():
-            budget = min(_UNDER_A_LINK.max_evaluations, standing.evaluations_left - spent)
-            setup, vocabulary = self.set_up_on(
-                rows, self._within_limits(_UNDER_A_LINK)._replace(max_evaluations=budget)
-            )
+            setup, vocabulary = self.set_up_on(rows, stage)
             search = Search(seed=len(standing.stages))
             for _ in search.evolve(setup, Breeder(setup).breed_all, math.inf):
                 pass

@@ -8,8 +8,11 @@ import numpy as np
 from mgp.engine.evaluator import Evaluator
 from mgp.engine.library import Library
 from mgp.operators.builder import Builder
+from mgp.program.algebra import as_sum, substituted
+from mgp.program.expression import Expression
 from mgp.program.primitive_set import WeightedPrimitiveSet, leaf
-from mgp.program.tree import Tree, function
+from mgp.program.translation import Translator
+from mgp.program.tree import Function, Tree, function
 from mgp.rows import Rows
 from mgp.search.scaling import Input, One, build_table, importances, standardised_inputs
 
@@ -21,11 +24,14 @@ _LIBRARY_BYTES = 64 << 20
 class Vocabulary:
     """The engine, set up on some rows, with the builders and libraries that the operators draw on."""
 
-    def __init__(self, rows: Rows, primitives: tuple[str, ...], max_features: int) -> None:
+    def __init__(self, rows: Rows, primitives: tuple[Function, ...], max_features: int) -> None:
         standardised, usable = standardised_inputs(rows)
         uncentred = [_from_zero(standardised[column]) for column in usable if standardised[column].centre]
         self.inputs: list[Input | One] = [*standardised, *uncentred, One()]
         table, box = build_table(rows, self.inputs), _box(rows, self.inputs)
+        self._in_engine_terms = [each.inverse(each.column) for each in standardised]
+        for place, each in enumerate(uncentred, len(standardised)):
+            self._in_engine_terms[each.column] = each.inverse(place)
         self.evaluator, self.length = Evaluator(table, box, max_features), rows.length
 
         # An input's chance is half by its weight in a linear model and half even, since its effect may not be linear.
@@ -41,10 +47,17 @@ class Vocabulary:
         positive = [node for node in twins.values() if box[node.symbol.column, 0] > 0]
         logs = [Tree([function("log"), node]) for node in positive]
         self.bare_library, self.log_library = Library(bare, self.evaluator), Library(logs, self.evaluator)
-        shaped = [each for tree in bare for each in (tree, *self._bends(tree))] + logs * ("log" in primitives)
+        shaped = [each for tree in bare for each in (tree, *self._bends(tree))] + logs * (
+            "log" in self.builder.functions
+        )
         del shaped[_LIBRARY_BYTES // table.weights.nbytes :]
         Random(0).shuffle(shaped)  # Screening reads a run of neighbours, which should be a fair sample.
         self.shaped_library = Library(shaped, self.evaluator)
+
+    def translated(self, formula: Expression) -> list[Tree]:
+        """Return a feature for each term of a formula in the user's units."""
+        translate = Translator(self.builder.one.with_edge)
+        return [Tree(translate(term)) for term, _ in as_sum(substituted(formula, self._in_engine_terms)).terms]
 
     def _bends(self, bare: Tree) -> list[Tree]:
         """Return the square of an input, and steps and hinges at a few of its quantiles."""

@@ -15,10 +15,12 @@ from tqdm import tqdm
 
 from mgp.checks import check_jobs, check_number
 from mgp.cluster import Workers
+from mgp.files import check_writable, write_atomically
+from mgp.identity import identity
 from mgp.problems import Problem
-from mgp.studies.identity import identity
 from mgp.studies.runs import Batch, Runner
 from mgp.studies.store import Store
+from mgp.tables.cells import inert
 
 _BATCH_SECONDS = 0.25  # Long beside the cost of a call, and short enough for the workers to finish together
 _MOST_RUNS_IN_A_BATCH = 5000
@@ -105,12 +107,11 @@ class Study:
 
     def to_csv(self, path: str | PathLike[str], seconds: bool = False) -> None:
         """Write `results`. Text that a spreadsheet would run as a formula gets an apostrophe in front."""
-        if Path(path).resolve() == self.path.resolve():
-            raise ValueError(f"{path} is the study file itself; name another file for the CSV")
+        check_writable(Path(path), self.path)
         table = self.results(seconds)
         for column in ("system", "problem", "error"):
-            table[column] = table[column].replace(r"^([=+\-@\t\r])", r"'\1", regex=True)
-        table.to_csv(path, index=False)
+            table[column] = inert(table[column])
+        write_atomically(path, table.to_csv(index=False).encode())
 
     def _ids(self, store: Store) -> _Ids:
         # The study's seed is part of what a problem is, since it decides every run on it.

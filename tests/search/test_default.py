@@ -115,7 +115,7 @@ def test_primitives_without_slopes_are_refused_with_the_reason():
 @given(st.lists(st.sampled_from([*DEFAULT_PRIMITIVES, "sub", "gauss"]), min_size=1, unique=True), st.integers(0, 2**32))
 def test_children_are_well_formed_of_the_chosen_primitives_and_parents_unchanged(names, seed):
     X, y = table(60)
-    setup = DefaultMethod().set_up(distinct_rows(X, y[:, None], np.ones(60), 0), Settings(primitives=tuple(names)))
+    setup = DefaultMethod().set_up(distinct_rows(X.T, [y], np.ones(60), 0), Settings(primitives=tuple(names)))
     toolbox, rng = setup.toolbox, random.Random(seed)
     tune = partial(toolbox.tune, parent=None)
     parents = [tune(trees) for trees in setup.next_stage(Standing([], [], 1)).starts]

@@ -18,9 +18,9 @@ from sklearn.preprocessing import FunctionTransformer
 from mgp import FeatRegressor, Study
 from mgp.baselines import AR, GP
 from mgp.cli import main
+from mgp.identity import identity
 from mgp.problems import ForecastProblem, RegressionProblem, parity, random_rational
 from mgp.rows import hold_out
-from mgp.studies.identity import identity
 from mgp.studies.store import Store
 from tests.studies.systems import PROBLEMS, Dice, Raising
 from tests.support import table

@@ -1,0 +1,108 @@
+"""The commands that use a model: predict, score, export and report."""
+
+import argparse
+import sys
+from pathlib import Path
+from typing import Any
+
+from mgp.files import check_writable, write_atomically
+
+_FORMATS = ("text", "latex", "numpy", "spreadsheet")
+
+
+def add_to(commands: Any) -> None:
+    def with_model(name: str, run: Any, out: str, default: Path | None = None) -> argparse.ArgumentParser:
+        parser = commands.add_parser(name, help=run.__doc__[0].lower() + run.__doc__[1:-1], description=run.__doc__)
+        parser.add_argument("model", type=Path, help="a file from mgp fit --out")
+        parser.add_argument("--member", type=int, help="use this member of the front, and not the chosen one")
+        parser.add_argument("--out", type=Path, default=default, help=out)
+        parser.set_defaults(run=run)
+        return parser
+
+    parser = with_model("predict", predict, "a CSV file (default: the standard output)")
+    parser.add_argument("table", type=Path)
+    parser.add_argument("--keep", nargs="+", default=[], metavar="COLUMN", help="copy these beside the predictions")
+    parser = with_model("export", export, "a file (default: the standard output)")
+    parser.add_argument("--format", choices=_FORMATS, default="text")
+    parser.add_argument("--table", type=Path, help="for a spreadsheet, the table whose column order it has, from A")
+    parser = with_model("report", report, "the page (default report.html)", Path("report.html"))
+    parser.add_argument("table", type=Path, nargs="?", help="rows to score and plot on, best ones held out")
+    parser = commands.add_parser("score", help="score a typed-in formula on a table", description=score.__doc__)
+    parser.add_argument("formula", help="such as 'm*v^2/2'; a name with spaces goes in backticks")
+    parser.add_argument("table", type=Path)
+    parser.add_argument("--target", required=True)
+    parser.set_defaults(run=score)
+
+
+def _model_for(options: argparse.Namespace) -> Any:
+    from mgp.cli.data import load_member
+
+    if options.out:
+        check_writable(options.out, options.model, options.table)
+    return load_member(options.model, options.member)
+
+
+def _write(text: str, path: Path | None) -> None:
+    if path:
+        write_atomically(path, text.encode())
+    else:
+        sys.stdout.write(text)
+
+
+def predict(options: argparse.Namespace) -> None:
+    """Predict each row of a table, in its order."""
+    import pandas as pd
+
+    from mgp.cli.data import read_for
+    from mgp.tables.cells import as_text, find_column, inert
+
+    formula = _model_for(options).formula_
+    table = read_for(formula, options.table, options.keep, keep_gaps=True)
+    columns = {name: as_text(table[name]) for name in (find_column(each, table.columns) for each in options.keep)}
+    columns[f"predicted {formula.target}"] = formula.predict(table)
+    if formula.classes is not None:
+        columns |= {
+            f"P({label})": chances
+            for label, chances in zip(formula.classes, formula.predict_proba(table).T, strict=True)
+        }
+    output = pd.DataFrame(columns).apply(inert)
+    _write(
+        output.to_csv(index=False, header=inert(pd.Series(output.columns)).tolist(), lineterminator="\n"), options.out
+    )
+
+
+def export(options: argparse.Namespace) -> None:
+    """Write a model as text, LaTeX, NumPy code or a spreadsheet formula."""
+    from mgp.cli.data import note, read_for
+    from mgp.model.exports import row_of_cells
+
+    formula = _model_for(options).formula_
+    if options.format != "spreadsheet":
+        return _write(getattr(formula, f"to_{options.format}")().rstrip() + "\n", options.out)
+    cells = row_of_cells(tuple(read_for(formula, options.table).columns) if options.table else formula.inputs.columns)
+    _write(formula.to_spreadsheet(cells) + "\n", options.out)
+    for column in dict.fromkeys(each.column for each in formula.definitions.values()):
+        note(f"{cells[column]} is {column!r}")
+
+
+def report(options: argparse.Namespace) -> None:
+    """Describe a model in one self-contained HTML page."""
+    from mgp.cli.data import scored_rows
+    from mgp.model import report
+
+    model = _model_for(options)
+    rows = (*scored_rows(model.formula_, options.table), options.table.name) if options.table else ()
+    _write(report.report(model, *rows), options.out)
+    print(f"Wrote {options.out}")
+
+
+def score(options: argparse.Namespace) -> None:
+    """Score a typed-in formula on a table, as it stands."""
+    from dataclasses import replace
+
+    from mgp.cli.data import scored_rows
+    from mgp.model.formula import Formula
+
+    formula = replace(Formula.parse(options.formula), target=options.target.strip())
+    X, y = scored_rows(formula, options.table)
+    print(f"R²  {formula.score(X, y):.4f}  ({len(y)} rows)")

@@ -1,0 +1,1 @@
+"""FEAT as scikit-learn estimators."""

@@ -1,0 +1,197 @@
+"""What the regressor and the classifier share: their settings, and the course of a fit."""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import fields
+from numbers import Integral, Real
+from os import PathLike
+from typing import Any, Self
+
+import numpy as np
+from deap.base import Toolbox
+from numpy.typing import ArrayLike
+from sklearn.utils import check_array, check_consistent_length, column_or_1d
+
+from mgp.checks import check_choice, check_jobs, check_number
+from mgp.estimators.fitted import FittedMixin
+from mgp.estimators.running import Run
+from mgp.model.formula import Formula
+from mgp.program.expression import Expression, Variable
+from mgp.program.parsing import parse_typed
+from mgp.program.translation import own_primitive
+from mgp.search.default import DefaultMethod
+from mgp.search.method import Method, Settings
+from mgp.search.paper import VARIANTS, PaperMethod
+from mgp.tables.inputs import Inputs, as_table, column_names, learn_inputs
+from mgp.threads import one_thread
+
+MOST_FEATURES = 1000
+MOST_DEPTH = 20
+
+
+class FeatEstimator(FittedMixin, ABC):
+    """A linear model on evolved features, found for a table that may have text columns and gaps.
+
+    Parameters
+    ----------
+    effort : scales the budget, and with it the size allowed.
+    max_evaluations : the number of offspring to make and score, in place of the budget that `effort` sets.
+    max_time : seconds after which the best model so far is taken. A fit that reaches it does not repeat exactly.
+    primitives : names from `mgp.program.primitives`, such as ``["add", "mul", "log"]``.
+    own_primitives : further ones, as formulas over ``a``, or ``a`` and ``b``: ``{"softplus": "log(1 + exp(a))"}``.
+    seed_formulas : formulas over the column names, from which the search also starts. Their constants are tuned.
+    max_size : the most nodes that `to_sympy()` may have.
+    max_features, max_depth, population_size : the most trees, the most edges from a root to a leaf, and μ.
+    method : the search; see `from_paper`. None is the default search.
+    configure : called with the DEAP toolbox before the search, to register other steps; see `mgp.search.method.Setup`.
+    warm_start : whether another `fit` on the same rows goes on, up to a raised `max_evaluations`.
+    checkpoint : a file in which the search is kept as it runs, and from which the same fit resumes.
+    n_jobs : the most Ray actors to breed on, or -1 for every CPU. They start only if the fit is slow enough to gain,
+        and never change the model.
+    verbose : whether to show a progress bar. None shows one on a terminal.
+    random_state : a seed, or a NumPy generator from which one is drawn. None gives a fresh seed.
+
+    A limit left at None is the method's own.
+
+    Attributes
+    ----------
+    formula_ : the chosen `Formula`.
+    front_ : the formulas that trade size against training error, smallest first. `formula_` is among them.
+    left_out_ : the columns that were not used, each with the reason.
+    n_evaluations_ : the number of offspring made and scored.
+    history_ : the evaluations made and the least training error, as a share of the variance, each time that it fell.
+    """
+
+    def __init__(
+        self,
+        *,
+        effort: float = 1.0,
+        max_evaluations: int | None = None,
+        max_time: float | None = None,
+        primitives: Sequence[str] | None = None,
+        own_primitives: Mapping[str, str] | None = None,
+        seed_formulas: Sequence[str] | None = None,
+        max_size: int | None = None,
+        max_features: int | None = None,
+        max_depth: int | None = None,
+        population_size: int | None = None,
+        method: Method | None = None,
+        configure: Callable[[Toolbox], object] | None = None,
+        warm_start: bool = False,
+        checkpoint: str | PathLike[str] | None = None,
+        n_jobs: int | None = 1,
+        verbose: bool | None = None,
+        random_state: int | np.random.Generator | np.random.RandomState | None = None,
+    ) -> None:
+        self.effort = effort
+        self.max_evaluations = max_evaluations
+        self.max_time = max_time
+        self.primitives = primitives
+        self.own_primitives = own_primitives
+        self.seed_formulas = seed_formulas
+        self.max_size = max_size
+        self.max_features = max_features
+        self.max_depth = max_depth
+        self.population_size = population_size
+        self.method = method
+        self.configure = configure
+        self.warm_start = warm_start
+        self.checkpoint = checkpoint
+        self.n_jobs = n_jobs
+        self.verbose = verbose
+        self.random_state = random_state
+
+    @classmethod
+    def from_paper(cls, variant: str = "stagexo", **overrides: Any) -> Self:
+        """Return one of the 2020 paper's variants: "feat", "resxo", "stagexo", "corr" or "cn".
+
+        `overrides` are parameters of this class or of `PaperMethod`.
+        """
+        check_choice("variant", variant, VARIANTS)
+        of_method = {field.name: overrides.pop(field.name) for field in fields(PaperMethod) if field.name in overrides}
+        return cls(method=PaperMethod(**VARIANTS[variant] | of_method), **overrides)
+
+    @abstractmethod
+    def _targets(self, y: np.ndarray, weights: np.ndarray) -> tuple[list[np.ndarray], tuple[Any, ...] | None]:
+        """Return the columns to regress on, and the classes if there are any."""
+
+    def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+        """Search for a formula. A weight counts as that many repeats. Ctrl-C keeps the best model so far."""
+        self._check_settings()
+        if y is None:
+            raise ValueError(f"{type(self).__name__} requires y to be passed, but the target y is None")
+        table, labels = as_table(X, self), column_or_1d(np.asarray(y), warn=True)
+        check_consistent_length(range(len(table)), labels)
+        if len(table) < 2 or not table.shape[1]:
+            raise ValueError(
+                f"A fit needs 2 rows and a column at least, but has {len(table)} sample(s) of {table.shape[1]} columns"
+            )
+        weights = _checked_weights(sample_weight, len(table))
+        targets, classes = self._targets(labels, weights)
+        inputs = learn_inputs(table, weights)
+        # A table of constants still needs a column to count its rows by.
+        columns = [*inputs.encode(table, range(len(inputs.definitions)), warn=False).values()] or [np.zeros(len(table))]
+        name = getattr(y, "name", None)
+        blank = Formula((0.0,), inputs, name if name and isinstance(name, str) else "y", classes)
+
+        run = Run(self, self.method or DefaultMethod(), self._settings(inputs), getattr(self, "_progress", None))
+        with one_thread():
+            front, chosen = run.fit(columns, targets, weights, blank)
+        self._progress = run.progress if self.warm_start else None
+        search = run.progress.search
+        self._adopt(front, chosen, search.evaluations, list(search.history), column_names(table) is not None)
+        return self
+
+    def _check_settings(self) -> None:
+        check_jobs(1 if self.n_jobs is None else self.n_jobs)
+        check_number("effort", self.effort, Real, 1e-3, 1e4)
+        for name, kind, least, most in (
+            ("max_evaluations", Integral, 1, math.inf),
+            ("max_time", Real, 1e-9, math.inf),
+            ("max_size", Integral, 1, math.inf),
+            ("max_features", Integral, 1, MOST_FEATURES),
+            ("max_depth", Integral, 1, MOST_DEPTH),
+            ("population_size", Integral, 2, math.inf),
+        ):
+            if getattr(self, name) is not None:
+                check_number(name, getattr(self, name), kind, least, most)
+        for name in ("primitives", "seed_formulas"):
+            if isinstance(value := getattr(self, name), str):
+                raise ValueError(f"{name} must be a list, such as [{value!r}], not one string")
+        if not isinstance(self.own_primitives or {}, Mapping):
+            raise ValueError(f"own_primitives must be a dict from names to formulas, not {self.own_primitives!r}")
+        if self.primitives is not None and not (len(self.primitives) or self.own_primitives):
+            raise ValueError("primitives must name at least one primitive")
+        if self.configure is not None and not callable(self.configure):
+            raise ValueError(f"configure must be a function that takes the toolbox, not {self.configure!r}")
+        if self.method is not None:
+            if not hasattr(self.method, "set_up"):
+                raise ValueError(f"method must be a search such as PaperMethod(), not {self.method!r}; see from_paper")
+            self.method.check()
+
+    def _settings(self, inputs: Inputs) -> Settings:
+        own = self.own_primitives or {}
+        variables: dict[str, Expression] = {name: Variable(column) for column, name in enumerate(inputs.names)}
+        return Settings(
+            self.effort,
+            self.max_evaluations,
+            self.population_size,
+            None if self.primitives is None else tuple(name for name in self.primitives if name not in own),
+            self.max_features,
+            self.max_depth,
+            self.max_size,
+            tuple(own_primitive(name, formula) for name, formula in own.items()),
+            tuple(parse_typed(text, variables) for text in self.seed_formulas or ()),
+        )
+
+
+def _checked_weights(sample_weight: ArrayLike | None, rows: int) -> np.ndarray:
+    if sample_weight is None:
+        return np.ones(rows)
+    weights = check_array(sample_weight, ensure_2d=False, dtype=np.float64, input_name="sample_weight")
+    if weights.shape != (rows,):
+        raise ValueError(f"sample_weight has shape {weights.shape}, but there are {rows} rows")
+    if weights.min() < 0 or not weights.any():
+        raise ValueError("sample_weight must not be negative, and must hold at least one non-zero weight")
+    return weights

@@ -1,0 +1,37 @@
+"""FEAT for classification."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+from sklearn.base import ClassifierMixin
+from sklearn.utils.multiclass import check_classification_targets
+
+from mgp.estimators.base import FeatEstimator
+
+MOST_CLASSES = 100
+
+
+class FeatClassifier(ClassifierMixin, FeatEstimator):
+    __doc__ = f"""Find short formulas whose softmax gives each class's probability.
+
+    The search regresses on a 0/1 column for each class, and logistic regression then fits the features that it found.
+
+    {FeatEstimator.__doc__}"""
+
+    def _targets(self, y: np.ndarray, weights: np.ndarray) -> tuple[list[np.ndarray], tuple[Any, ...]]:
+        if pd.isna(y).any():
+            raise ValueError(f"Input y contains NaN: row {pd.isna(y).argmax()} has no class")
+        labels = np.array(y.tolist()) if y.dtype == object and len(set(map(type, y))) == 1 else y
+        if labels.dtype == object:
+            raise ValueError("The labels in y must all be of one type, such as text or whole numbers")
+        check_classification_targets(labels)
+        classes = np.unique(labels[weights > 0])
+        if not 2 <= len(classes) <= MOST_CLASSES:
+            raise ValueError(f"A classifier needs from 2 to {MOST_CLASSES} classes, but y has {len(classes)} class(es)")
+        return [1.0 * (labels == each) for each in classes[len(classes) == 2 :]], tuple(classes.tolist())
+
+    def predict_proba(self, X: ArrayLike) -> np.ndarray:
+        """Return a column of probabilities for each of ``classes_``."""
+        return self._fitted.predict_proba(self._table(X))

@@ -1,0 +1,94 @@
+"""One run of the search for an estimator: its seed, workers, progress bar, checkpoints and interrupts."""
+
+import copy
+import hashlib
+import time
+import warnings
+from functools import partial
+from numbers import Integral
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from tqdm import tqdm
+
+from mgp.checks import check_number
+from mgp.files import check_writable
+from mgp.identity import identity
+from mgp.model.formula import Formula
+from mgp.rows import distinct_rows
+from mgp.search import checkpoint
+from mgp.search.checkpoint import Checkpoint
+from mgp.search.loop import Search
+from mgp.search.method import Method, Settings, Setup, configured
+from mgp.search.outcome import Outcome, conclude
+from mgp.search.parallel import Nursery
+
+CHECKPOINT_SECONDS = 5.0
+_FREE_TO_CHANGE = ("max_evaluations", "max_time", "n_jobs", "verbose", "warm_start", "checkpoint", "configure")
+
+
+class Run:
+    """`earlier` is where a previous fit of the estimator stopped, if it was kept."""
+
+    progress: Checkpoint
+
+    def __init__(self, estimator: Any, method: Method, settings: Settings, earlier: Checkpoint | None) -> None:
+        self._estimator, self._method, self._settings = estimator, method, settings
+        self._file = None if estimator.checkpoint is None else Path(estimator.checkpoint)
+        # A copy, so that a model which `select` made from this one is not carried along.
+        self._earlier = copy.deepcopy(earlier) if estimator.warm_start else None
+        if self._file:
+            check_writable(self._file)
+            self._earlier = checkpoint.read(self._file) if self._file.exists() else self._earlier
+
+    def fit(self, columns: list[np.ndarray], targets: list[np.ndarray], weights: np.ndarray, blank: Formula) -> Outcome:
+        estimator = self._estimator
+        search = self._earlier.search if self._earlier else Search(_draw_seed(estimator.random_state))
+        self._method.compile()
+        started = time.monotonic()
+        rows = distinct_rows(columns, targets, weights, search.seed)
+        self.progress = Checkpoint(search, self._digest(rows) if estimator.warm_start or self._file else "")
+        if self._earlier and self._earlier.digest != self.progress.digest:
+            source = (
+                f"The checkpoint {self._file}"
+                if self._file and self._file.exists()
+                else "The fit that warm_start continues"
+            )
+            raise ValueError(f"{source} had other rows or settings. Of the search's, only max_evaluations may change.")
+        set_up = partial(configured, self._method, rows, self._settings, estimator.configure)
+        setup = set_up()
+        with Nursery(setup, set_up, estimator.n_jobs or 1) as nursery:
+            self._search(setup, nursery, started + (estimator.max_time or setup.max_time))
+        return conclude(search.archive, setup, rows, blank)
+
+    def _search(self, setup: Setup, nursery: Nursery, deadline: float) -> None:
+        search, verbose, saved = self.progress.search, self._estimator.verbose, time.monotonic()
+        hidden = None if verbose is None else not verbose
+        with tqdm(total=setup.max_evaluations, unit=" evaluations", disable=hidden, leave=False) as bar:
+            try:
+                for _ in search.evolve(setup, nursery.breed_all, deadline):
+                    bar.update(search.evaluations - bar.n)
+                    if self._file and time.monotonic() - saved > CHECKPOINT_SECONDS:
+                        checkpoint.write(self.progress, self._file)
+                        saved = time.monotonic()
+            except KeyboardInterrupt:
+                warnings.warn("The search was interrupted, so the model is the best one so far.", stacklevel=4)
+                return  # The state may be half updated, so the last checkpoint stands.
+        if self._file:
+            checkpoint.write(self.progress, self._file)
+
+    def _digest(self, rows: object) -> str:
+        settings = self._estimator.get_params(deep=False)
+        shaping = {name: value for name, value in settings.items() if name not in _FREE_TO_CHANGE}
+        if not isinstance(shaping["random_state"], Integral):  # A generator has moved on since it gave the seed.
+            del shaping["random_state"]
+        return hashlib.sha256(identity([rows, shaping]).encode()).hexdigest()
+
+
+def _draw_seed(random_state: int | np.random.Generator | np.random.RandomState | None) -> int:
+    if isinstance(random_state, np.random.RandomState):
+        return int(random_state.randint(2**31))
+    if not (random_state is None or isinstance(random_state, np.random.Generator)):
+        check_number("random_state", random_state, Integral, 0)
+    return int(np.random.default_rng(random_state).integers(2**63))

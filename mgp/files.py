@@ -1,0 +1,33 @@
+"""Write a file whole or not at all."""
+
+import os
+import uuid
+from pathlib import Path
+
+
+def write_atomically(path: str | os.PathLike[str], content: bytes) -> None:
+    """Replace the file only once its new content is safely on disk."""
+    target = Path(path).resolve()
+    check_writable(target)
+    if target.exists() and not target.is_file():  # A device or pipe, such as /dev/stdout, must not be replaced.
+        target.write_bytes(content)
+        return
+    draft = target.with_name(f".{uuid.uuid4().hex}.tmp")
+    try:
+        with draft.open("xb") as stream:
+            stream.write(content)
+            stream.flush()
+            os.fsync(stream.fileno())
+        if target.exists():
+            draft.chmod(target.stat().st_mode)
+        draft.replace(target)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def check_writable(path: Path, *inputs: Path | None) -> None:
+    """Refuse, before any long work, an output that cannot be written or that is one of the inputs."""
+    if path.is_dir() or not path.resolve().parent.is_dir():
+        raise OSError(f"{path} cannot be written: it is a folder, or its folder does not exist")
+    if any(each and each.exists() and path.exists() and path.samefile(each) for each in inputs):
+        raise ValueError(f"{path} is an input of this command, so it will not be overwritten")

@@ -1,0 +1,152 @@
+"""The model file: versioned JSON, which holds data and never code."""
+
+import json
+import math
+from os import PathLike
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from mgp.files import write_atomically
+from mgp.model.formula import Formula
+from mgp.program.expression import ARITY, MOST_NESTING, Call, Expression, Product, Sum, Variable
+from mgp.tables.inputs import Definition, Inputs
+
+FORMAT, FORMAT_VERSION = "mgp-model", 1
+MOST_BYTES = 64 << 20
+
+
+class Saved(NamedTuple):
+    front: list[Formula]
+    chosen: int  # A place in the front
+    evaluations: int
+    history: list[tuple[int, float]]
+    settings: dict[str, Any]
+    has_names: bool  # Whether the training table named its columns
+
+
+def save(saved: Saved, path: str | PathLike[str]) -> None:
+    first = saved.front[0]
+    document = {
+        "format": FORMAT,
+        "version": FORMAT_VERSION,
+        "target": first.target,
+        "classes": first.classes,
+        "inputs": first.inputs._asdict() | {"definitions": [each._asdict() for each in first.inputs.definitions]},
+        **saved._asdict(),
+        "front": [
+            {
+                "expressions": list(map(_written, formula.expressions)),
+                "training_error": formula.training_error if math.isfinite(formula.training_error) else None,
+                "digits": formula.digits,
+            }
+            for formula in saved.front
+        ],
+    }
+    try:
+        write_atomically(path, json.dumps(document, allow_nan=False).encode())
+    except TypeError:
+        raise ValueError(f"Only labels that are text, numbers or Booleans can be saved, not {first.classes}") from None
+
+
+def _written(expression: Expression) -> Any:
+    match expression:
+        case Variable(column):
+            return ["input", column]
+        case Sum(constant, terms):
+            return ["sum", constant, [[_written(term), coefficient] for term, coefficient in terms]]
+        case Product(factors):
+            return ["product", [[_written(base), exponent] for base, exponent in factors]]
+        case Call(function, args):
+            return [function, *map(_written, args)]
+    return expression
+
+
+def load(path: str | PathLike[str]) -> Saved:
+    if Path(path).stat().st_size > MOST_BYTES:
+        raise ValueError(f"{path} is larger than any model file, which has at most {MOST_BYTES >> 20} MB")
+    try:
+        document = json.loads(Path(path).read_bytes())
+    except (ValueError, RecursionError):
+        raise ValueError(f"{path} is not a model file, or is damaged: it is not whole JSON") from None
+    if not isinstance(document, dict) or document.get("format") != FORMAT:
+        raise ValueError(f"{path} is not an mgp model file")
+    if isinstance(version := document.get("version"), int) and version > FORMAT_VERSION:
+        raise ValueError(f"{path} has format version {version}, from a later mgp; this one reads {FORMAT_VERSION}")
+    try:
+        _require(version == FORMAT_VERSION, "its version")
+        return _saved(document)
+    except (ValueError, TypeError, KeyError, AttributeError, OverflowError) as error:
+        raise ValueError(f"{path} is damaged: {'it lacks ' * isinstance(error, KeyError)}{error}") from None
+
+
+def _require(holds: object, what: str) -> None:
+    if not holds:
+        raise ValueError(f"{what} is not valid")
+
+
+def _is_number(value: Any) -> bool:
+    return type(value) in (int, float) and math.isfinite(value)
+
+
+def _number(value: Any) -> float:
+    _require(_is_number(value), "a number")
+    return float(value)
+
+
+def _are_text(*groups: Any) -> bool:
+    return all(isinstance(each, str) for group in groups for each in group)
+
+
+def _saved(document: dict[str, Any]) -> Saved:
+    inputs, target, classes = _inputs(document["inputs"]), document["target"], document["classes"]
+    _require(isinstance(target, str), "the target's name")
+    if classes is not None:
+        _require(isinstance(classes, list) and len(classes) > 1, "the list of classes")
+        _require(all(isinstance(each, str | bool) or _is_number(each) for each in classes), "a class")
+    front = []
+    for member in document["front"]:
+        expressions = tuple(_expression(each, len(inputs.definitions), 0) for each in member["expressions"])
+        _require(len(expressions) == (len(classes) if classes and len(classes) > 2 else 1), "the number of expressions")
+        _require(type(member["digits"]) is int and 1 <= member["digits"] <= 17, "the number of digits")
+        error = math.inf if member["training_error"] is None else _number(member["training_error"])
+        front.append(Formula(expressions, inputs, target, classes and tuple(classes), error, member["digits"]))
+    _require(type(document["chosen"]) is int and 0 <= document["chosen"] < len(front), "the choice of formula")
+    history = [(int(_number(evaluations)), _number(error)) for evaluations, error in document["history"]]
+    evaluations, settings = int(_number(document["evaluations"])), dict(document["settings"])
+    return Saved(front, document["chosen"], evaluations, history, settings, bool(document["has_names"]))
+
+
+def _inputs(written: dict[str, Any]) -> Inputs:
+    definitions = tuple(Definition(**each) for each in written["definitions"])
+    inputs = Inputs(tuple(written["columns"]), definitions, written["categories"], written["left_out"])
+    known = set(inputs.columns)
+    _require(_are_text(known, inputs.left_out.values(), *inputs.categories.values()), "a name")
+    _require(all(isinstance(each, list) and each for each in inputs.categories.values()), "a list of categories")
+    for each in definitions:
+        kinds = ("category",) if each.column in inputs.categories else ("number", "missing")
+        _require(
+            each.column in known and each.kind in kinds and isinstance(each.category, str), "an input's definition"
+        )
+        numbers = (each.fill, each.low, each.high)
+        _require(all(map(_is_number, numbers)) if each.kind == "number" else numbers == (None,) * 3, "an input's range")
+    return inputs
+
+
+def _expression(written: Any, variables: int, depth: int) -> Expression:
+    if depth > MOST_NESTING:
+        raise ValueError(f"its formula is nested more than {MOST_NESTING} deep")
+
+    def pairs(parts: list[Any]) -> tuple[tuple[Expression, float], ...]:
+        return tuple((_expression(part, variables, depth + 1), _number(number)) for part, number in parts)
+
+    match written:
+        case ["input", int(column)] if 0 <= column < variables:
+            return Variable(int(column))
+        case ["sum", constant, list(terms)] if terms:
+            return Sum(_number(constant), pairs(terms))
+        case ["product", list(factors)] if factors:
+            return Product(pairs(factors))
+        case [str(function), *args] if ARITY.get(function) == len(args):
+            return Call(function, tuple(_expression(arg, variables, depth + 1) for arg in args))
+    _require(_is_number(written), "a part of its formula")
+    return float(written)

@@ -1,0 +1,1 @@
+"""A user's table: reading it, and turning its columns into numbers."""

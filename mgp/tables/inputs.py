@@ -1,0 +1,203 @@
+"""Named definitions that turn a table's columns into the numbers that a formula reads."""
+
+import re
+import warnings
+from collections.abc import Iterable
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+import pandas as pd
+from sklearn.utils import check_array
+
+from mgp.tables.cells import as_numbers, as_text, is_frame, is_numeric, listed, series, try_numbers
+
+MOST_CATEGORIES = 100  # Of one column. The rarer ones get no indicator.
+_IDENTIFIER_NAME = re.compile(
+    r"(?i:(.*[ _.-])?(id|uuid)|index|idx|row|row[ _]?(number|no)|no\.?|#|unnamed: \d+)|.*[a-z]I[Dd]"
+)
+_DATE = re.compile(
+    r"(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/. ](\d\d?|[A-Za-z]{3,9})[-/. ]\d{2,4}|[A-Za-z]{3,9} \d\d?, \d{4})([ T].*)?"
+)
+_AMOUNT = re.compile(r"[(+-]?([$€£¥] ?-?[\d.,]+|[\d.,]+ ?[%$€£¥])\)?")
+
+
+class InputWarning(UserWarning):
+    """Rows hold something that the training rows did not: a new category, a gap, or a value far out of range."""
+
+
+class Definition(NamedTuple):
+    """One symbol of a formula."""
+
+    column: str
+    kind: Literal["number", "missing", "category"] = "number"
+    category: str = ""  # The symbol is 1 where the column has this text, which is empty for a missing cell.
+    fill: float | None = None  # For a missing number: the training median
+    had_gaps: bool = False
+    low: float | None = None  # The training range of a number
+    high: float | None = None
+
+    @property
+    def name(self) -> str:
+        if self.kind == "number":
+            return self.column
+        return (
+            f"{self.column} is {self.category or 'missing'}"
+            if self.category != "missing"
+            else f"{self.column} is 'missing'"
+        )
+
+
+class Inputs(NamedTuple):
+    columns: tuple[str, ...]  # Of the training table, in order
+    definitions: tuple[Definition, ...]
+    categories: dict[str, list[str]]  # For each text column, those seen, commonest first
+    left_out: dict[str, str]  # Columns, with the reason
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return tuple(definition.name for definition in self.definitions)
+
+    def encode(self, X: Any, wanted: Iterable[int], warn: bool = True) -> dict[int, np.ndarray]:
+        """Return the values of some definitions. A frame is matched by name, and an array by position."""
+        definitions = {index: self.definitions[index] for index in wanted}
+        table = self._columns_of(as_table(X), dict.fromkeys(each.column for each in definitions.values()))
+        cells = {
+            name: as_text(column) if name in self.categories else as_numbers(column) for name, column in table.items()
+        }
+        if warn:
+            self._warn_of_surprises(cells, definitions.values())
+        return {index: _values(each, cells[each.column]) for index, each in definitions.items()}
+
+    def _columns_of(self, table: Any, needed: Iterable[str]) -> dict[str, pd.Series]:
+        given, by_position = column_names(table), self.columns == _numbered(len(self.columns))
+        if given is None or (by_position and not set(needed) & set(given)):
+            if table.shape[1] != len(self.columns):
+                raise ValueError(f"X has {table.shape[1]} features, but the formula is expecting {len(self.columns)}")
+            given = self.columns
+        if absent := [name for name in needed if name not in given]:
+            raise ValueError(
+                f"The formula needs the column{'s' * (len(absent) > 1)} {listed(absent)}, which the table lacks"
+            )
+        return {name: series(table, given.index(name)).rename(name) for name in needed}
+
+    def _warn_of_surprises(self, cells: dict[str, np.ndarray], definitions: Iterable[Definition]) -> None:
+        messages, far = [], []
+        for name, known in self.categories.items():
+            if name in cells and (new := sorted(set(cells[name]) - set(known))):
+                messages.append(f"In {name!r}, {listed(new, 5)} did not occur in training, and count as {known[0]!r}.")
+        for each in definitions:
+            if each.low is None or each.high is None:
+                continue
+            values, width = cells[each.column], each.high - each.low
+            # Far is further beyond either end than the training data is wide.
+            if ((values < each.low - width) | (values > each.high + width)).any():
+                far.append(each.column)
+            if not each.had_gaps and np.isnan(values).any():
+                messages.append(
+                    f"{each.column!r} had no gaps in training; its gaps count as the median, {each.fill:g}."
+                )
+        for message in messages + [f"Some rows lie far outside the training range of {listed(far)}."] * bool(far):
+            warnings.warn(message, InputWarning, stacklevel=5)
+
+
+def _values(definition: Definition, cells: np.ndarray) -> np.ndarray:
+    if definition.kind == "category":
+        return (cells == definition.category).astype(float)
+    gaps = np.isnan(cells)
+    if definition.kind == "missing":
+        return gaps.astype(float)
+    return np.where(gaps, definition.fill, cells) if definition.fill is not None and gaps.any() else cells
+
+
+def as_table(X: Any, estimator: Any = None) -> Any:
+    """Return a frame as it is, and anything else as a pandas frame without names, by scikit-learn's rules."""
+    if is_frame(X):
+        return X
+    cells = check_array(X, dtype=None, ensure_all_finite=False, estimator=estimator, input_name="X")
+    if cells.dtype.kind in "US" or (cells.dtype == object and any(isinstance(cell, str) for cell in cells.flat)):
+        return pd.DataFrame(np.array(X, object))
+    return pd.DataFrame(cells.astype(float, copy=False), copy=False)
+
+
+def column_names(table: Any) -> tuple[str, ...] | None:
+    """Return the names of a frame's columns, if they are text."""
+    if not any(isinstance(name, str) for name in table.columns):
+        return None
+    names = pd.Index(map(str, table.columns))
+    if names.has_duplicates:
+        raise ValueError(f"More than one column is named {listed(names[names.duplicated()].unique())}")
+    return tuple(names)
+
+
+def _numbered(count: int) -> tuple[str, ...]:
+    return tuple(f"x{position}" for position in range(count))
+
+
+def learn_inputs(table: Any, weights: np.ndarray) -> Inputs:
+    """Decide, from the rows of positive weight, what each column is."""
+    names, kept = column_names(table) or _numbered(table.shape[1]), weights > 0
+    definitions, categories, left_out = [], {}, {}
+    for position, name in enumerate(names):
+        column = series(table, position).rename(name)
+        column, counts = (column, weights) if kept.all() else (column[kept], weights[kept])
+        if column.dtype.kind in "Mm":
+            left_out[name] = "dates or times"
+        elif _holds_numbers(column):
+            numbers = as_numbers(column, " Correct the cell, or mark the column as categories.")
+            if reason := _fault_of_numbers(name, numbers):
+                left_out[name] = reason
+            else:
+                definitions += _of_numbers(name, numbers, counts)
+        else:
+            totals = pd.Series(counts).groupby(as_text(column)).sum().sort_values(ascending=False, kind="stable")
+            if reason := _fault_of_text(totals, len(column)):
+                left_out[name] = reason
+            else:
+                # The commonest category has no indicator, so a new one counts as it.
+                categories[name] = totals.index.tolist()
+                definitions += [
+                    Definition(name, "category", each) for each in categories[name][1 : 1 + MOST_CATEGORIES]
+                ]
+    inputs = Inputs(names, tuple(definitions), categories, left_out)
+    if clashes := [name for name, count in pd.Series(inputs.names).value_counts().items() if count > 1]:
+        raise ValueError(f"The column {listed(clashes)} has the name of another column's indicator; rename it")
+    return inputs
+
+
+def _holds_numbers(column: pd.Series) -> bool:
+    """Say whether most cells are meant as numbers, so that a slip in one cannot turn the rest into categories."""
+    if is_numeric(column) or isinstance(column.dtype, pd.CategoricalDtype):
+        return is_numeric(column)
+    numbers, strange = try_numbers(column)
+    others = as_text(column[strange][:100])
+    return bool((~np.isnan(numbers)).sum() >= strange.sum() or all(map(_AMOUNT.fullmatch, others)))
+
+
+def _fault_of_numbers(name: str, numbers: np.ndarray) -> str | None:
+    present = numbers[~np.isnan(numbers)]
+    if not len(present):
+        return "empty"
+    if len(present) == len(numbers) and present.min() == present.max():
+        return "constant"
+    if _IDENTIFIER_NAME.fullmatch(name) and not (present % 1).any() and len(pd.unique(present)) > 0.9 * len(present):
+        return "an identifier, by its name and its whole numbers"
+    return None
+
+
+def _fault_of_text(totals: pd.Series, rows: int) -> str | None:
+    present = [text for text in totals.index if text]
+    if len(totals) == 1:
+        return "constant"
+    if all(map(_DATE.fullmatch, present)):
+        return "dates or times"
+    if len(present) > max(rows / 2, 5):
+        return "an identifier or free text, with a new value on most rows"
+    return None
+
+
+def _of_numbers(name: str, numbers: np.ndarray, weights: np.ndarray) -> list[Definition]:
+    known = ~np.isnan(numbers)
+    present, counts, had_gaps = numbers[known], weights[known], not known.all()
+    fill = np.quantile(present, 0.5, method="inverted_cdf", weights=counts if np.ptp(counts) else None)
+    number = Definition(name, fill=float(fill), had_gaps=had_gaps, low=float(present.min()), high=float(present.max()))
+    return [number, Definition(name, "missing")] if had_gaps else [number]
