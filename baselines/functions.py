@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from mgp.engine.lane_math import ELEMENTARY, on_arrays
 from mgp.program.primitives import OPCODES, PRIMITIVES
 
 SMALLEST_DIVISOR = 0.001
@@ -46,8 +47,8 @@ SYMBOLS = {function.name: symbol for symbol, function in enumerate(FUNCTIONS)}
 FIRST_UNARY = sum(function.arity == 2 for function in FUNCTIONS)
 FIRST_TERMINAL = len(FUNCTIONS)  # The variables follow the functions, and the constants follow the variables.
 
-ELEMENTARY = ("sin", "cos", "exp", "log", "sqrt")
-_NUMPY = {name: getattr(np, name) for name in (*ELEMENTARY, "where")}
+# NumPy's own functions differ from the search's in the last bit, which a program such as sin(exp(x)) blows up.
+_NUMPY = {name: on_arrays(name) for name in ELEMENTARY} | {"where": np.where}
 ON_ARRAYS = tuple(np.errstate(all="ignore")(function.read_with(_NUMPY)) for function in FUNCTIONS)
 
 BOOLEAN_SET = ("and_", "or_", "nand", "nor")

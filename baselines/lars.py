@@ -10,6 +10,7 @@ from sklearn.linear_model import lars_path
 from sklearn.model_selection import KFold
 
 from mgp.problems.measures import standardise
+from mgp.threads import one_thread
 
 
 class LinearFit(NamedTuple):
@@ -20,13 +21,16 @@ class LinearFit(NamedTuple):
 
 def fit_by_lars(X: np.ndarray, y: np.ndarray, terms: int | None = None, folds: int = 5) -> LinearFit:
     """Fit up to `terms` columns, or as many as give the least squared error over `folds` unshuffled folds."""
-    if terms is None:
-        if len(y) < folds:
-            raise ValueError(f"Cross-validation with {folds} folds needs at least {folds} rows, not {len(y)}")
-        errors = [_held_out_errors(X, y, train, test) for train, test in KFold(folds).split(X)]
-        terms = int(np.argmin([sum(by_fold) for by_fold in zip(*errors, strict=False)]))
-    columns, weights = _nested_fits(X, y, terms)
+    with one_thread():
+        columns, weights = _nested_fits(X, y, _best_terms(X, y, folds) if terms is None else terms)
     return LinearFit(columns, weights[:, -1], float(y.mean() - X[:, columns].mean(axis=0) @ weights[:, -1]))
+
+
+def _best_terms(X: np.ndarray, y: np.ndarray, folds: int) -> int:
+    if len(y) < folds:
+        raise ValueError(f"Cross-validation with {folds} folds needs at least {folds} rows, not {len(y)}")
+    errors = [_held_out_errors(X, y, train, test) for train, test in KFold(folds).split(X)]
+    return int(np.argmin([sum(by_fold) for by_fold in zip(*errors, strict=False)]))
 
 
 def _held_out_errors(X: np.ndarray, y: np.ndarray, train: np.ndarray, test: np.ndarray) -> np.ndarray:

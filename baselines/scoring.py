@@ -4,9 +4,10 @@ import numpy as np
 from numpy import uint64
 
 from mgp.baselines.functions import FIRST_TERMINAL, FUNCTIONS, Function
-from mgp.baselines.lanes import LANES, apply
 from mgp.baselines.layout import EVALUATE, Cases
 from mgp.engine.jit import lean, lean_kernel
+from mgp.engine.lane_math import ELEMENTARY
+from mgp.engine.lanes import BLOCK_ROWS, Lanes, block_switch
 from mgp.problems.problem import BooleanProblem, Problem
 
 _WORD = 64
@@ -19,7 +20,7 @@ def lay_out(problem: Problem, constants: np.ndarray, max_length: int) -> Cases:
         bits = np.pad(columns, ((0, 0), (0, -len(problem.y) % _WORD)))
         blocks = np.packbits(np.ascontiguousarray(bits), axis=1, bitorder="little").view(np.float64)[:, :, None]
     else:
-        blocks = np.pad(columns, ((0, 0), (0, -len(problem.y) % LANES)), "edge").reshape(len(columns), -1, LANES)
+        blocks = np.pad(columns, ((0, 0), (0, -len(problem.y) % BLOCK_ROWS)), "edge").reshape(len(columns), -1, BLOCK_ROWS)
     *_, count, lanes = blocks.shape
     first_constant = FIRST_TERMINAL + len(problem.names)
     terminals = _aligned(count, first_constant + len(constants), lanes)
@@ -73,6 +74,12 @@ def wrong_rows(genome: np.ndarray, code: np.ndarray, cases: Cases, case_errors: 
     return wrong
 
 
+_ON_LANES = ELEMENTARY | {"where": Lanes.where}
+_apply = block_switch(
+    {symbol: function.read_with(_ON_LANES) for symbol, function in enumerate(FUNCTIONS) if not function.is_boolean}
+)
+
+
 @lean_kernel(EVALUATE)
 def absolute_error(genome: np.ndarray, code: np.ndarray, cases: Cases, case_errors: np.ndarray) -> float:
     """Sum the absolute errors, or give infinity if any is not finite. Fill `case_errors` unless it is empty."""
@@ -83,11 +90,13 @@ def absolute_error(genome: np.ndarray, code: np.ndarray, cases: Cases, case_erro
             left, right = code[step].left, code[step].right
             a = (terminals if left < first_result else results)[left]
             b = (terminals if right < first_result else results)[right]
-            apply(code[step].function, a, b, results[uint64(first_result + step)])  # type: ignore[call-arg]
+            _apply(code[step].function, a, b, results[uint64(first_result + step)])
         output = (terminals if code[-1].left < first_result else results)[code[-1].left]
-        for lane in range(min(LANES, cases.rows - block * LANES)):
+        for lane in range(min(BLOCK_ROWS, cases.rows - block * BLOCK_ROWS)):
             error = abs(output[lane] - cases.target[block, lane])
             total += error
             if case_errors.size:
-                case_errors[block * LANES + lane] = error
+                case_errors[block * BLOCK_ROWS + lane] = error
+        if not (total < np.inf or case_errors.size):
+            break
     return total if total < np.inf else np.inf

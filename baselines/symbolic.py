@@ -5,7 +5,8 @@ from typing import Any
 
 import sympy
 
-from mgp.baselines.functions import ELEMENTARY, FUNCTIONS, ON_ARRAYS, SMALLEST_DIVISOR, SYMBOLS
+from mgp.baselines.functions import FUNCTIONS, ON_ARRAYS, SMALLEST_DIVISOR, SYMBOLS
+from mgp.engine.lane_math import ELEMENTARY
 
 
 class pdiv(sympy.Function):
