@@ -5,22 +5,22 @@ from numpy import uint64
 
 from mgp.baselines.functions import FIRST_TERMINAL, FUNCTIONS, Function
 from mgp.baselines.layout import EVALUATE, Cases
-from mgp.engine.jit import lean, lean_kernel
+from mgp.engine.bits import WORD, count_bits, pack
+from mgp.engine.jit import lean_kernel
 from mgp.engine.lane_math import ELEMENTARY
 from mgp.engine.lanes import BLOCK_ROWS, Lanes, block_switch
 from mgp.problems.problem import BooleanProblem, Problem
-
-_WORD = 64
 
 
 def lay_out(problem: Problem, constants: np.ndarray, max_length: int) -> Cases:
     """Arrange the rows for code of up to `max_length` instructions."""
     columns = np.vstack([problem.X.T, problem.y])
     if isinstance(problem, BooleanProblem):
-        bits = np.pad(columns, ((0, 0), (0, -len(problem.y) % _WORD)))
-        blocks = np.packbits(np.ascontiguousarray(bits), axis=1, bitorder="little").view(np.float64)[:, :, None]
+        blocks = pack(columns).view(np.float64)[:, :, None]
     else:
-        blocks = np.pad(columns, ((0, 0), (0, -len(problem.y) % BLOCK_ROWS)), "edge").reshape(len(columns), -1, BLOCK_ROWS)
+        blocks = np.pad(columns, ((0, 0), (0, -len(problem.y) % BLOCK_ROWS)), "edge").reshape(
+            len(columns), -1, BLOCK_ROWS
+        )
     *_, count, lanes = blocks.shape
     first_constant = FIRST_TERMINAL + len(problem.names)
     terminals = _aligned(count, first_constant + len(constants), lanes)
@@ -46,15 +46,6 @@ def _normal_form(function: Function) -> list[int]:
 _GATES = np.array([_normal_form(gate) if gate.is_boolean else [0] * 4 for gate in FUNCTIONS]).view(uint64)
 
 
-@lean
-def _count_bits(word: uint64) -> int:
-    count = 0
-    while word:  # LLVM makes one instruction of this loop.
-        word &= word - uint64(1)
-        count += 1
-    return count
-
-
 @lean_kernel(EVALUATE)
 def wrong_rows(genome: np.ndarray, code: np.ndarray, cases: Cases, case_errors: np.ndarray) -> float:
     """Count the wrong rows of a truth table, 64 at a time. Fill `case_errors` unless it is empty."""
@@ -66,11 +57,11 @@ def wrong_rows(genome: np.ndarray, code: np.ndarray, cases: Cases, case_errors: 
         for step in range(code.size - 1):
             a, b, gate = words[code[step].left, 0], words[code[step].right, 0], _GATES[code[step].function]
             words[uint64(first_result + step), 0] = gate[0] ^ (gate[1] & a) ^ (gate[2] & b) ^ (gate[3] & a & b)
-        rows = min(_WORD, cases.rows - block * _WORD)
-        misses = (words[code[-1].left, 0] ^ target[block, 0]) & (~uint64(0) >> uint64(_WORD - rows))
-        wrong += _count_bits(misses)
+        rows = min(WORD, cases.rows - block * WORD)
+        misses = (words[code[-1].left, 0] ^ target[block, 0]) & (~uint64(0) >> uint64(WORD - rows))
+        wrong += count_bits(misses)
         for row in range(rows if case_errors.size else 0):
-            case_errors[block * _WORD + row] = (misses >> uint64(row)) & uint64(1)
+            case_errors[block * WORD + row] = (misses >> uint64(row)) & uint64(1)
     return wrong
 
 
