@@ -143,7 +143,7 @@ def _express_gene(gene: np.ndarray, out: np.ndarray, count: int, slots: np.ndarr
     for node in range(size - 1, -1, -1):
         arguments = arity(gene[node])
         children -= arguments
-        write(out[count], gene[node], slots[children], slots[children + (arguments >> 1)])
+        write(out, count, gene[node], slots[children], slots[children + (arguments >> 1)])
         slots[node] = first_result + count if arguments else gene[node]
         count += arguments > 0
     return count
@@ -155,9 +155,9 @@ def express_chromosome(chromosome: np.ndarray, out: np.ndarray, slots: np.ndarra
     for start in range(0, chromosome.size, _gene_length(settings)):
         count = _express_gene(chromosome[start:], out, count, slots, settings.first_result)
         if start:
-            write(out[count], settings.linker, linked, slots[0])
+            write(out, count, settings.linker, linked, slots[0])
             linked, count = settings.first_result + count, count + 1
         else:
             linked = slots[0]
-    write(out[count], 0, linked, linked)
+    write(out, count, 0, linked, linked)
     return count + 1

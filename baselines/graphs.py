@@ -69,12 +69,12 @@ def express_graph(graph: np.ndarray, out: np.ndarray, working: np.ndarray, setti
         function, first, second = genes[0], genes[1], genes[arity(genes[0])]
         left, right = _slot(first, slots, settings), _slot(second, slots, settings)
         if left and right:
-            write(out[count], function, left, right)
+            write(out, count, function, left, right)
             slots[node] = settings.first_result + count
             count, depth = count + 1, depth - 1
         else:
             path[depth] = second if left else first
             depth += 1
     output = _slot(graph[-1], slots, settings)
-    write(out[count], 0, output, output)
+    write(out, count, 0, output, output)
     return count + 1

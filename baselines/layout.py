@@ -14,12 +14,12 @@ from mgp.baselines.functions import FIRST_TERMINAL, FIRST_UNARY
 from mgp.engine.jit import DOUBLE_ROWS, DOUBLES, FLOAT_ROWS, FLOATS, INDICES, portable
 
 SYMBOL = np.uint16
-INSTRUCTION = np.dtype([("function", SYMBOL), ("left", SYMBOL), ("right", SYMBOL)], align=True)
+INSTRUCTION = np.dtype({"names": ["function", "left", "right"], "formats": [SYMBOL] * 3, "itemsize": 8}, align=True)
 
 _COUNTS = (
     *("n_functions", "n_variables", "n_constants", "first_result", "max_length", "min_depth", "max_depth"),
     *("mutation_depth", "tournament_size", "max_mutations", "offspring", "budget", "mutates_after_crossover"),
-    *("head_length", "genes", "linker", "max_transposon", "nodes", "mutated_genes"),
+    *("head_length", "genes", "linker", "max_transposon", "nodes", "mutated_genes", "evaluate_reads_code"),
 )
 _RATES = (
     *("crossover_rate", "mutation_rate", "symbol_mutation_rate", "node_mutations", "goal"),
@@ -143,8 +143,9 @@ def copy(source: np.ndarray, out: np.ndarray) -> int:
 
 
 @portable
-def write(instruction: Record, function: int, left: int, right: int) -> None:
-    instruction.function, instruction.left, instruction.right = function, left, right
+def write(code: np.ndarray, step: int, function: int, left: int, right: int) -> None:
+    """Store an instruction as one little-endian word, since stores are what limits the speed of expressing."""
+    code.view(np.int64)[np.uint64(step)] = np.int64(function) | np.int64(left) << 16 | np.int64(right) << 32
 
 
 @portable

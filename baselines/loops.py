@@ -38,17 +38,23 @@ def _score(steps: Steps, run: Run, population: Population, index: int, size: int
     _count(run, genome.size)
     progress.computed += 1
     if error < progress.best_error:
-        progress.best_error, progress.best_size = error, copy(code, run.best_code)
+        progress.best_error, progress.best_size = error, steps.express(genome, run.best_code, run.slots, run.settings)
         improvement = run.improvements[progress.improvements]
         improvement["evaluation"], improvement["error"] = progress.evaluations, error
         progress.improvements += 1
 
 
 @portable
+def _score_new(steps: Steps, run: Run, population: Population, index: int) -> None:
+    size = _express(steps, run, population, index) if run.settings.evaluate_reads_code else 0
+    _score(steps, run, population, index, size)
+
+
+@portable
 def _create(steps: Steps, run: Run, population: Population, index: int) -> None:
     population.lengths[index] = steps.create(population.genomes[index], run.settings, run.state)
     population.ages[index] = 0
-    _score(steps, run, population, index, _express(steps, run, population, index))
+    _score_new(steps, run, population, index)
 
 
 @portable
@@ -78,7 +84,7 @@ def _make_child(steps: Steps, run: Run, parents: Population, pair: np.ndarray, y
         _count(run, genome.size)
         return
     young.ages[index] = age
-    _score(steps, run, young, index, _express(steps, run, young, index))
+    _score_new(steps, run, young, index)
 
 
 @lean_kernel(types.void(STEPS, RUN, POPULATION))

@@ -17,9 +17,10 @@ from mgp.baselines.layout import INSTRUCTION, SETTINGS, SYMBOL, Run, Steps, reco
 from mgp.baselines.program import Alphabet, Program
 from mgp.baselines.result import Result
 from mgp.baselines.schemes import Search
-from mgp.baselines.scoring import absolute_error, wrong_rows
+from mgp.baselines.scoring import absolute_error, wrong_rows, wrong_rows_of_tree
 from mgp.baselines.toolbox import Toolbox
 from mgp.checks import check_choice, check_number
+from mgp.engine.jit import Kernel
 from mgp.problems.problem import BooleanProblem, Problem, check_problem
 
 _CONSTANTS_STREAM, _SEARCH_STREAM = range(2)
@@ -70,6 +71,9 @@ class EvolutionarySystem(ABC):
     @abstractmethod
     def _evolve(self, search: Search) -> None: ...
 
+    def _evaluator(self, problem: Problem) -> Kernel:
+        return wrong_rows if isinstance(problem, BooleanProblem) else absolute_error
+
     def _alphabet(self, problem: Problem, seed: int) -> Alphabet:
         is_boolean = isinstance(problem, BooleanProblem)
         usual = {"boolean": functions.BOOLEAN_SET, "forecast": functions.FORECAST_SET}
@@ -86,19 +90,19 @@ class EvolutionarySystem(ABC):
         """Return the DEAP toolbox that defines this system on the problem. `seed` draws the constants of its `pset`."""
         check_problem(problem)
         check_number("seed", seed, Integral, 0)
-        alphabet = self._alphabet(problem, seed)
+        alphabet, evaluate = self._alphabet(problem, seed), self._evaluator(problem)
         values = {name: value for name, value in vars(self).items() if name in (SETTINGS.names or ())} | {
             "functions": np.resize(alphabet.functions, FIRST_TERMINAL),
             "n_functions": len(alphabet.functions),
             "n_variables": len(alphabet.names),
             "n_constants": len(alphabet.constants),
             "first_result": alphabet.first_result,
+            "evaluate_reads_code": evaluate is not wrong_rows_of_tree,
             "goal": problem.tolerance if self.stop_when_solved else -math.inf,
         }
         settings = record(SETTINGS, **values | self._derived_settings(problem))
         if alphabet.first_result + settings.max_length > np.iinfo(SYMBOL).max:
             raise ValueError("The variables, the constants and the length of a genome must total less than 65,500")
-        evaluate = wrong_rows if alphabet.is_boolean else absolute_error
         steps = Steps(self._encoding.create, *self._operators(), self._encoding.express, evaluate)
         return Toolbox(problem, self._encoding(alphabet, settings), steps)
 

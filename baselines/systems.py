@@ -10,9 +10,12 @@ from mgp.baselines.functions import FUNCTIONS, SYMBOLS
 from mgp.baselines.loops import CHILD, climb, one_plus_lambda
 from mgp.baselines.program import Alphabet
 from mgp.baselines.schemes import SCHEMES, Search
+from mgp.baselines.scoring import wrong_rows_of_tree
 from mgp.baselines.selection import SELECTIONS, tournament
 from mgp.baselines.system import EvolutionarySystem
 from mgp.checks import check_choice, check_number
+from mgp.engine.bits import WORD
+from mgp.engine.jit import Kernel
 from mgp.problems.problem import Problem
 
 _TREE_MUTATIONS = {"subtree": trees.subtree_mutation, "uniform": trees.uniform_mutation}
@@ -91,6 +94,10 @@ class GP(_WithPopulation, _OnTrees):
 
     def _operators(self) -> tuple[Any, Any, Any]:
         return trees.subtree_crossover, _TREE_MUTATIONS[self.mutation], SELECTIONS[self.selection]
+
+    def _evaluator(self, problem: Problem) -> Kernel:
+        is_one_word = problem.kind == "boolean" and len(problem.y) <= WORD
+        return wrong_rows_of_tree if is_one_word else super()._evaluator(problem)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -4,6 +4,7 @@ import numpy as np
 from numpy import uint64
 
 from mgp.baselines.drawing import any_function, any_terminal, gap, ramped_depths, symbol_at
+from mgp.baselines.functions import FIRST_TERMINAL, FIRST_UNARY
 from mgp.baselines.layout import CREATE, EXPRESS, MATE, MUTATE, Record, arity, copy, exchange, write
 from mgp.engine.jit import lean, lean_kernel
 from mgp.engine.splitmix import below, uniform
@@ -139,12 +140,12 @@ def express_tree(tree: np.ndarray, out: np.ndarray, stack: np.ndarray, settings:
     first_result = settings.first_result
     for node in range(tree.size - 1, -1, -1):
         symbol = int(np.int64(tree[uint64(node)]))
-        arguments = arity(symbol)
-        is_function = (arguments + 1) >> 1
+        function_mask, binary_mask = (symbol - FIRST_TERMINAL) >> 63, (symbol - FIRST_UNARY) >> 63
         stack[uint64(depth)] = top
-        write(out[uint64(count)], symbol, top, stack[uint64(depth - (arguments >> 1))])
-        top = symbol + is_function * (first_result + count - symbol)
-        depth += 1 - arguments
-        count += is_function
-    write(out[count], 0, top, top)
+        depth += binary_mask
+        write(out, count, symbol, top, stack[uint64(depth)])
+        top = max(symbol, (first_result + count) & function_mask)
+        depth += 1 + function_mask
+        count -= function_mask
+    write(out, count, 0, top, top)
     return count + 1
