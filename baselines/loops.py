@@ -8,29 +8,30 @@ from numba import types
 
 from mgp.baselines.layout import POPULATION, RUN, STEPS, Population, Run, Steps, copy
 from mgp.baselines.selection import contest
-from mgp.engine.jit import INDICES, lean_kernel, portable
+from mgp.engine.inlining import inlined
+from mgp.engine.jit import INDICES, lean_kernel
 from mgp.engine.splitmix import uniform
 
 PARENT, CHAMPION, CHILD = range(3)  # The rows of the small population that a single lineage works in.
 
 
-@portable
+@inlined
 def is_over(run: Run) -> bool:
     return run.progress.evaluations >= run.settings.budget or run.progress.best_error <= run.settings.goal
 
 
-@portable
+@inlined
 def _count(run: Run, length: int) -> None:
     run.progress.evaluations += 1
     run.progress.total_length += length
 
 
-@portable
+@inlined
 def _express(steps: Steps, run: Run, population: Population, index: int) -> int:
     return steps.express(population.genomes[index, : population.lengths[index]], run.code, run.slots, run.settings)
 
 
-@portable
+@inlined
 def _score(steps: Steps, run: Run, population: Population, index: int, size: int) -> None:
     """Give an error to the individual whose `size` instructions are in `run.code`, and keep it if it is the best."""
     genome, code, progress = population.genomes[index, : population.lengths[index]], run.code[:size], run.progress
@@ -44,27 +45,27 @@ def _score(steps: Steps, run: Run, population: Population, index: int, size: int
         progress.improvements += 1
 
 
-@portable
+@inlined
 def _score_new(steps: Steps, run: Run, population: Population, index: int) -> None:
     size = _express(steps, run, population, index) if run.settings.evaluate_reads_code else 0
     _score(steps, run, population, index, size)
 
 
-@portable
+@inlined
 def _create(steps: Steps, run: Run, population: Population, index: int) -> None:
     population.lengths[index] = steps.create(population.genomes[index], run.settings, run.state)
     population.ages[index] = 0
     _score_new(steps, run, population, index)
 
 
-@portable
+@inlined
 def _move(source: Population, origin: int, target: Population, index: int) -> None:
     target.lengths[index] = copy(source.genomes[origin, : source.lengths[origin]], target.genomes[index])
     target.errors[index], target.ages[index] = source.errors[origin], source.ages[origin]
     copy(source.case_errors[origin], target.case_errors[index])
 
 
-@portable
+@inlined
 def _make_child(steps: Steps, run: Run, parents: Population, pair: np.ndarray, young: Population, index: int) -> None:
     """Cross, mutate or copy the first of a pair of parents into `young[index]`, and score the child."""
     settings, out, draw = run.settings, young.genomes[index], uniform(run.state)
@@ -113,7 +114,7 @@ def replace_steadily(steps: Steps, run: Run, population: Population, pair: np.nd
             _move(young, 0, population, contest(population.errors, run.settings.tournament_size, -1, run.state))
 
 
-@portable
+@inlined
 def _is_same(code: np.ndarray, other: np.ndarray) -> bool:
     if code.size != other.size:
         return False
@@ -124,7 +125,7 @@ def _is_same(code: np.ndarray, other: np.ndarray) -> bool:
     return True
 
 
-@portable
+@inlined
 def _mutate_parent(steps: Steps, run: Run, family: Population, parent_size: int) -> int:
     """Make and score `family[CHILD]`. A child that expresses the same code as its parent is not run again."""
     parent = family.genomes[PARENT, : family.lengths[PARENT]]
@@ -138,7 +139,7 @@ def _mutate_parent(steps: Steps, run: Run, family: Population, parent_size: int)
     return size
 
 
-@portable
+@inlined
 def _note_parent(steps: Steps, run: Run, family: Population) -> int:
     return copy(run.code[: _express(steps, run, family, PARENT)], run.parent_code)
 

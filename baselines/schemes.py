@@ -59,11 +59,6 @@ class Search:
             with np.errstate(over="ignore"):  # The random generator's arithmetic wraps around by design.
                 loop.py_func(self._steps, self.run, *arguments)
 
-    def start(self, size: int) -> Population:
-        population = self.population(size)
-        self.call(populate, population)
-        return population
-
     def breed(self, parents: Population, young: Population) -> None:
         chosen = np.empty(2 * len(young.errors), np.int64)
         self._steps.select(parents, chosen, self.run.settings, self.run.state)
@@ -87,7 +82,9 @@ def _take(source: Population, indices: np.ndarray, out: Population) -> None:
 
 def generational(search: Search, size: int, elites: int) -> None:
     """Children replace the whole population, except for its `elites` best."""
-    population, following = search.start(size), search.population(size)
+    both = search.population(2 * size)  # The allocator keeps one block for the next run, but hands two back.
+    population, following = _part(both, 0, size), _part(both, size)
+    search.call(populate, population)
     while not is_over(search.run):
         if elites:
             _take(population, population.errors.argsort(kind="stable")[:elites], following)
@@ -97,7 +94,8 @@ def generational(search: Search, size: int, elites: int) -> None:
 
 def steady_state(search: Search, size: int, elites: int) -> None:
     """TinyGP's scheme (Poli, 2004). It has no generations for elites to survive."""
-    population, young, pair = search.start(size), search.population(1), np.empty(2, np.int64)
+    population, young, pair = search.population(size), search.population(1), np.empty(2, np.int64)
+    search.call(populate, population)
     while not is_over(search.run):
         search.call(replace_steadily, population, pair, young)
 
