@@ -22,6 +22,11 @@ def registered_steps(toolbox: Toolbox, seed: int) -> Steps:
     return toolbox.steps._replace(**{step: getattr(adapters, step) for step in replaced})
 
 
+def _seeded(step: Callable[..., Any]) -> Callable[..., Any]:
+    # A decorator shows the ``rng`` of the step that it wraps, but may itself draw from the global generators.
+    return seeded((lambda *arguments: step(*arguments)) if hasattr(step, "__wrapped__") else step)
+
+
 class _Individuals(Sequence):
     """A population as DEAP individuals, each made only if it is looked at: a tournament looks at few."""
 
@@ -53,7 +58,7 @@ class _Adapters:
         self._encoding = toolbox.encoding
         self._rng = rng
         self._steps: dict[str, Callable[..., Any]] = {
-            name: seeded(getattr(toolbox, name)) for name in DEAP_NAMES.values()
+            name: _seeded(getattr(toolbox, name)) for name in DEAP_NAMES.values()
         }
 
     def _call(self, name: str, *genomes: np.ndarray) -> Any:
@@ -68,19 +73,27 @@ class _Adapters:
         out[: len(genome)] = genome
         return len(genome)
 
+    def _vary(self, name: str, out: np.ndarray, *parents: np.ndarray) -> int:
+        children = self._call(name, *parents)
+        if not (isinstance(children, Sequence) and children and isinstance(children[0], Sequence | np.ndarray)):
+            raise ValueError(f"toolbox.{name} must return a tuple of individuals, as DEAP's operators do")
+        return self._store(children[0], out, parents[0])
+
     def create(self, out: np.ndarray, settings: Record, state: np.ndarray) -> int:
         return self._store(self._call("individual"), out)
 
     def mate(self, first: np.ndarray, second: np.ndarray, out: np.ndarray, settings: Record, state: np.ndarray) -> int:
-        return self._store(self._call("mate", first, second)[0], out, first)
+        return self._vary("mate", out, first, second)
 
     def mutate(self, parent: np.ndarray, out: np.ndarray, settings: Record, state: np.ndarray) -> int:
-        return self._store(self._call("mutate", parent)[0], out, parent)
+        return self._vary("mutate", out, parent)
 
     def select(self, population: Population, chosen: np.ndarray, settings: Record, state: np.ndarray) -> None:
         picked = self._steps["select"](_Individuals(population, self._encoding), len(chosen), rng=self._rng)
-        if not picked:
+        if not len(picked):
             raise ValueError("toolbox.select chose no individuals")
+        if not all(hasattr(individual, "place") for individual in picked):
+            raise ValueError("toolbox.select must return some of the individuals that it was given, not copies")
         # Two parents are asked for each child, and a method such as `selBest` stops at the population's size.
         chosen[:] = np.resize([individual.place for individual in picked], len(chosen))
 

@@ -49,7 +49,16 @@ FIRST_TERMINAL = len(FUNCTIONS)  # The variables follow the functions, and the c
 
 # NumPy's own functions differ from the search's in the last bit, which a program such as sin(exp(x)) blows up.
 _NUMPY = {name: on_arrays(name) for name in ELEMENTARY} | {"where": np.where}
-ON_ARRAYS = tuple(np.errstate(all="ignore")(function.read_with(_NUMPY)) for function in FUNCTIONS)
+
+
+def _on_arrays(function: Function) -> Callable[..., Any]:
+    formula = function.read_with(_NUMPY)
+    if function.is_boolean:  # On Python's own truth values, ~True would be -2.
+        return lambda *arguments: formula(*(np.asarray(argument, bool) for argument in arguments))
+    return np.errstate(all="ignore")(formula)
+
+
+ON_ARRAYS = tuple(map(_on_arrays, FUNCTIONS))
 
 BOOLEAN_SET = ("and_", "or_", "nand", "nor")
 RATIONAL_SET = ("add", "sub", "mul", "pdiv")

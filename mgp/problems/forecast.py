@@ -26,11 +26,11 @@ class ForecastProblem(RegressionProblem):
     def __init__(
         self, table: "pd.DataFrame", target: str = "WDSP", lags: int = 30, max_gap: int = 7, max_missing: float = 0.5
     ) -> None:
-        check_choice("target", target, table.columns)
+        daily = _by_day(table)
+        check_choice("target", target, daily.columns)
         check_number("lags", lags, Integral, 1)
         check_number("max_gap", max_gap, Integral, 0)
         check_number("max_missing", max_missing, Real, 0, 1)
-        daily = _by_day(table)
         known = daily[target].notna().to_numpy()
         inputs = daily.loc[:, daily[known].isna().mean() <= max_missing]
         history = (inputs.ffill(limit=max_gap) if max_gap else inputs).to_numpy(float)
@@ -72,8 +72,11 @@ class ForecastProblem(RegressionProblem):
 
 def _by_day(table: "pd.DataFrame") -> "pd.DataFrame":
     """Return a row for every calendar day, in order."""
-    if table.index.dtype.kind != "M" or table.index.hasnans:
-        raise ValueError("The table must be indexed by dates (a pandas DatetimeIndex), none of them missing")
+    if not hasattr(table, "columns") or table.index.dtype.kind != "M" or table.index.hasnans:
+        raise ValueError("The table must be a DataFrame indexed by dates (a DatetimeIndex), none of them missing")
+    for name, dtype in table.dtypes.items():
+        if dtype.kind not in "biuf":
+            raise ValueError(f"The column {name!r} must hold numbers, not {dtype}")
     days = table.index.tz_localize(None).normalize()
     if days.has_duplicates:
         raise ValueError(f"The table has more than one row for {days[days.duplicated()][0].date()}")

@@ -1,6 +1,6 @@
 """Standard and random problems."""
 
-from numbers import Integral
+from numbers import Integral, Real
 
 import numpy as np
 from numpy.polynomial.polynomial import polyval
@@ -49,6 +49,9 @@ def random_rational(
 ) -> RegressionProblem:
     """The ratio of two random polynomials, as in Section 4.2 of Graff, Poli and Flores (2013)."""
     check_number("points", points, Integral, 2)
+    check_number("The lowest of degrees", degrees[0], Integral, 0)
+    check_number("The highest of degrees", degrees[1], Integral, degrees[0])
+    check_number("largest_coefficient", largest_coefficient, Real, 1e-300, 1e300)
     rng, x = np.random.default_rng(seed), np.linspace(-1, 1, points)
     numerator, denominator = (
         polyval(x, rng.uniform(-largest_coefficient, largest_coefficient, degree + 1))
