@@ -67,10 +67,7 @@ def operon_run(problem, seed, max_length):
         crossover_probability=1.0,
         mutation_probability=0.0,
         tournament_size=2,
-        objectives=["mae"],
         optimizer_iterations=0,
-        add_model_scale_term=False,
-        add_model_intercept_term=False,
         n_threads=1,
         random_state=seed,
     ).fit(np.array(problem.X, order="F"), problem.y.copy())
