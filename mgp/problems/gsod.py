@@ -55,6 +55,8 @@ def _read(path: Path) -> "pd.DataFrame":
             )
             cells = cells[cells["DATE"] != "YEARMODA"]
         cells = cells.dropna(how="all")
+        if cells.empty:
+            raise ValueError("it holds no days")
         # Any other way of writing a date could be read with its day and month exchanged.
         dates = cells["DATE"].fillna("").str.strip()
         for date in dates[~dates.str.fullmatch(r"\d{8}|\d{4}-\d\d-\d\d([ T]00:00.*)?")][:1]:

@@ -51,3 +51,8 @@ def test_years_in_either_format_are_joined_in_order(tmp_path):
 def test_bad_input_names_its_cause(tmp_path, texts, message):
     with pytest.raises(ValueError, match=message):
         read_gsod(*(written(tmp_path, f"{number}.csv", text) for number, text in enumerate(texts)))
+
+
+def test_a_failed_download_is_not_a_year_without_reports(tmp_path):
+    with pytest.raises(ValueError, match=r"b\.op cannot be read as GSOD: it holds no days"):
+        read_gsod(written(tmp_path, "a.op", FIXED), written(tmp_path, "b.op", ""))
