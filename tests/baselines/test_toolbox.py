@@ -199,3 +199,9 @@ def test_steps_and_individuals_can_be_sent_to_a_process_pool(system):
     individual.fitness.values = toolbox.evaluate(individual)
     evaluate, loaded = pickle.loads(pickle.dumps((toolbox.evaluate, individual)))
     assert evaluate(loaded) == loaded.fitness.values == individual.fitness.values
+
+
+def test_boolean_primitives_take_pythons_own_truth_values():
+    pset = GP().toolbox(parity(2)).pset
+    nand = gp.compile(parse("nand(x0, x1)", pset), pset)
+    assert [nand(True, True), nand(True, False), nand(1, 1), nand(0, 0)] == [False, True, False, True]
