@@ -22,11 +22,6 @@ def registered_steps(toolbox: Toolbox, seed: int) -> Steps:
     return toolbox.steps._replace(**{step: getattr(adapters, step) for step in replaced})
 
 
-def _seeded(step: Callable[..., Any]) -> Callable[..., Any]:
-    # A decorator shows the ``rng`` of the step that it wraps, but may itself draw from the global generators.
-    return seeded((lambda *arguments: step(*arguments)) if hasattr(step, "__wrapped__") else step)
-
-
 class _Individuals(Sequence):
     """A population as DEAP individuals, each made only if it is looked at: a tournament looks at few."""
 
@@ -58,7 +53,7 @@ class _Adapters:
         self._encoding = toolbox.encoding
         self._rng = rng
         self._steps: dict[str, Callable[..., Any]] = {
-            name: _seeded(getattr(toolbox, name)) for name in DEAP_NAMES.values()
+            name: seeded(getattr(toolbox, name)) for name in DEAP_NAMES.values()
         }
 
     def _call(self, name: str, *genomes: np.ndarray) -> Any:

@@ -8,8 +8,7 @@ from numba import types
 
 from mgp.baselines.layout import POPULATION, RUN, STEPS, Population, Run, Steps, copy
 from mgp.baselines.selection import contest
-from mgp.engine.inlining import inlined
-from mgp.engine.jit import INDICES, lean_kernel
+from mgp.engine.jit import INDICES, inlined, lean_kernel
 from mgp.engine.splitmix import uniform
 
 PARENT, CHAMPION, CHILD = range(3)  # The rows of the small population that a single lineage works in.

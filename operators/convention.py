@@ -54,8 +54,9 @@ def seeded(step: Callable[..., Any]) -> Callable[..., Any]:
     """Make any toolbox step take an ``rng``.
 
     A step with no such parameter may draw from the global generators, so they are seeded for it and then put back.
+    So may a decorator, whatever the signature of the step that it wraps.
     """
-    if "rng" in inspect.signature(step).parameters:
+    if not hasattr(step, "__wrapped__") and "rng" in inspect.signature(step).parameters:
         return step
 
     def call(*args: Any, rng: random.Random) -> Any:
@@ -73,12 +74,11 @@ def seeded(step: Callable[..., Any]) -> Callable[..., Any]:
 
 def child_maker(operator: Callable[..., Any]) -> Callable[..., Trees]:
     """Turn any DEAP mutation or crossover into ``trees(*parents, rng=rng)``, which leaves the parents unchanged."""
-    function, args, keywords = operator, (), {}
-    if isinstance(operator, partial):
-        function, args, keywords = operator.func, operator.args, operator.keywords
+    bound = operator if isinstance(operator, partial) else partial(operator)
+    plain = getattr(bound.func, "child_trees", None)
     # A decorator copies our attribute too, but then it is no longer what the function wraps.
-    if hasattr(function, "child_trees") and function.child_trees is getattr(function, "__wrapped__", None):
-        return partial(function.child_trees, *args, **keywords)
+    if plain is getattr(bound.func, "__wrapped__", None) and plain is not None:
+        return partial(plain, *bound.args, **bound.keywords)
     call = seeded(operator)
     return lambda *parents, rng: [copy.deepcopy(tree) for tree in call(*map(copy.deepcopy, parents), rng=rng)[0]]
 

@@ -1,6 +1,7 @@
 """Data and independent oracles that several tests share."""
 
 import numpy as np
+import pandas as pd
 import sympy
 from scipy.special import expit
 
@@ -115,3 +116,25 @@ def assert_same_but_for_sensitive_rows(evaluate, values, X):
         agree = np.where(np.isfinite(expected), np.abs(values - expected) <= tolerance, ~np.isfinite(values))
     assert (agree | sensitive).all()
     assert sensitive.mean() < 0.5
+
+
+AWKWARD = ["<b>$x_1$ & 50%", "lambda", '=cmd|"a`b"\\']
+
+
+def messy_table(rows=300, seed=0):
+    """Return a frame with awkward names, gaps, categories, an identifier, dates and a constant, and its target."""
+    rng = np.random.default_rng(seed)
+    size, age, colour = rng.uniform(1, 5, rows), rng.uniform(20, 60, rows), rng.choice(['r"ed', "NA", "blue", ""], rows)
+    unknown = rng.random(rows) < 0.2
+    y = (
+        size**2
+        + np.where(unknown, 9, age / 10)
+        + 4 * (colour == 'r"ed')
+        - 3 * (colour == "")
+        + 0.1 * rng.normal(size=rows)
+    )
+    frame = pd.DataFrame(
+        dict(zip(AWKWARD, [size, np.where(unknown, np.nan, age), np.where(colour == "", None, colour)], strict=True))
+    )
+    extras = {"order id": np.arange(rows), "day": pd.date_range("2020-01-01", periods=rows), "site": "north"}
+    return frame.assign(**extras), pd.Series(y, name="<i>cost</i>")

@@ -8,7 +8,9 @@ import pandas as pd
 import pytest
 import sympy
 
+from mgp import load
 from mgp.cli import main
+from tests.support import messy_table
 
 TURBINE = Path(__file__).parents[1] / "examples" / "turbine.csv"
 
@@ -46,7 +48,7 @@ def test_repeated_noise_is_not_scored_on_its_own_copies(capsys, tmp_path):
 @pytest.mark.parametrize(
     ("text", "arguments", "cause"),
     [
-        ("a,b\n1,2\n", [], "no column 'y'.*a, b"),
+        ("a,b\n1,2\n", [], "no column 'y'.*'a', 'b'"),
         ("a,y\n1,2\n2,high\n3,4\n", [], "'y'.*'high'"),
         ("a,y\n1,2\n2,3\n", [], "too few"),
         ("", [], "table"),
@@ -66,3 +68,63 @@ def test_help_imports_no_heavy_library():
     done = subprocess.run([sys.executable, "-X", "importtime", "-m", "mgp", "--help"], capture_output=True, text=True)
     assert "fit" in done.stdout
     assert not re.search(r"\| +(numpy|numba|sklearn|pandas|ray)$", done.stderr, re.MULTILINE)
+
+
+@pytest.fixture
+def files(tmp_path, monkeypatch, capsys):
+    """Work in a folder with a messy table, a test table and a model of them."""
+    monkeypatch.chdir(tmp_path)
+    for name, seed in (("train.csv", 0), ("test.csv", 1)):
+        X, y = messy_table(seed=seed)
+        X.assign(Cost=y.where(y.index != 4), grade=np.where(y > 15, "=A", "B")).to_csv(name, index=False)
+    arguments = ["--target", " cost", "--ignore", "grade", "--test", "test.csv", "--max-evaluations", 1500]
+    return fit(capsys, "train.csv", *arguments, "--out", "model.json", "--front")
+
+
+def test_fit_says_what_it_left_out_and_scores_on_the_users_split(files):
+    status, output, notes = files
+    test = pd.read_csv("test.csv", keep_default_na=False, na_values=[""]).dropna(subset="Cost")
+    assert status == 0
+    assert held_out_r2(output) == round(load("model.json").score(test, test.Cost), 4) > 0.99
+    assert "1 rows with no 'Cost': lines 6" in notes
+    assert re.findall(r"left out the column '(.*?)'", notes) == ["order id", "day", "site"]
+
+
+def test_predict_keeps_the_rows_order_whatever_the_columns(files):
+    X = messy_table(seed=2)[0]
+    X.iloc[:, ::-1].rename(columns=str.upper).to_csv("new.csv", sep=";", decimal=",", index=False)
+    assert main(["predict", "model.json", "new.csv", "--keep", "order id", "--out", "out.csv"]) == 0
+    written = pd.read_csv("out.csv", float_precision="round_trip")
+    assert written["order id"].tolist() == list(range(300))
+    np.testing.assert_array_equal(written["predicted Cost"], load("model.json").predict(X))
+
+
+def test_classes_are_fitted_predicted_and_kept_from_running_in_a_spreadsheet(files, capsys):
+    arguments = ["--target", "grade", "--classify", "--ignore", "Cost", "--max-evaluations", 800, "--out", "grade.json"]
+    assert float(re.search(r"Held-out accuracy +(\S+)", fit(capsys, "train.csv", *arguments)[1])[1]) > 0.9
+    assert main(["predict", "grade.json", "test.csv", "--out", "out.csv"]) == 0
+    assert set(pd.read_csv("out.csv")["predicted grade"]) == {"'=A", "B"}
+
+
+def test_export_report_and_score(files, capsys):
+    assert main(["export", "model.json", "--format", "numpy", "--member", "1"]) == 0
+    assert capsys.readouterr().out == load("model.json").select(1).to_numpy()
+    assert main(["report", "model.json", "test.csv"]) == 0
+    assert f"R² on test.csv: {held_out_r2(files[1]):.4f}" in Path("report.html").read_text()
+    assert main(["score", "0.2*pi*air_density*blade_length^2*wind_speed^3", str(TURBINE), "--target", "Power"]) == 0
+    assert "R²  0.999" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "fit train.csv --target cost --out ./train.csv",
+        "predict model.json test.csv --out test.csv",
+        "report model.json --out model.json",
+    ],
+)
+def test_an_input_is_never_overwritten(files, capsys, command):
+    before = Path(command.split()[-1]).read_bytes()
+    assert main(command.split()) == 1
+    assert "will not be overwritten" in capsys.readouterr().err
+    assert Path(command.split()[-1]).read_bytes() == before

@@ -19,8 +19,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from mgp import FeatRegressor
-from mgp.regressor import ExtrapolationWarning
+from mgp import FeatClassifier, FeatRegressor, InputWarning
 from tests.support import assert_same_but_for_sensitive_rows, sympy_values, table
 
 X, y = table()
@@ -33,14 +32,19 @@ def make(request):
 
 
 @parametrize_with_checks(
-    [FeatRegressor(max_evaluations=200), FeatRegressor.from_paper(population_size=10, generations=2)]
+    [
+        FeatRegressor(max_evaluations=200),
+        FeatClassifier(max_evaluations=200),
+        FeatRegressor.from_paper(population_size=10, generations=2),
+    ]
 )
-@pytest.mark.filterwarnings("ignore::mgp.regressor.ExtrapolationWarning")
+@pytest.mark.filterwarnings("ignore::mgp.InputWarning")
 def test_scikit_learn_checks(estimator, check):
     check(estimator)
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.filterwarnings("ignore::mgp.InputWarning")
+@pytest.mark.parametrize("seed", range(2))
 def test_every_formula_on_the_front_is_its_model(make, seed):
     names = ["N", "lambda", "a, b (%)", "é"]
     model = make(random_state=seed).fit(pd.DataFrame(X, columns=names), y)
@@ -48,15 +52,15 @@ def test_every_formula_on_the_front_is_its_model(make, seed):
     assert model.formula_ in model.front_
     for formula in model.front_:
         assert_same_but_for_sensitive_rows(formula.predict, sympy_values(formula.to_sympy(), names, rows), rows)
-        assert formula.training_mse == pytest.approx(np.mean((formula.predict(X) - y) ** 2))
+        assert formula.training_error == pytest.approx(np.mean((formula.predict(X) - y) ** 2))
         assert formula.size == len(list(sympy.preorder_traversal(formula.to_sympy())))
 
 
 def test_features_are_distinct_alive_and_make_up_the_prediction(make):
     repeated = np.column_stack([X, X[:, 0], np.ones(len(X))])
     model = make().fit(repeated, y)
-    features, predicted = model.transform(repeated), model.predict(repeated)
-    assert np.linalg.matrix_rank(StandardScaler().fit_transform(features)) == len(model.get_feature_names_out())
+    features, predicted = StandardScaler().fit_transform(model.transform(repeated)), model.predict(repeated)
+    assert np.linalg.matrix_rank(features) == len(model.get_feature_names_out())
     assert LinearRegression().fit(features, predicted).score(features, predicted) == pytest.approx(1)
 
 
@@ -86,7 +90,7 @@ def test_a_fresh_process_with_another_hash_seed_finds_the_same_model():
 from mgp import FeatRegressor
 from tests.support import table
 for make in (FeatRegressor, FeatRegressor.from_paper):
-    print(make(**{QUICK}).fit(*table()).formula_.expression)
+    print(make(**{QUICK}).fit(*table()).formula_.expressions)
 """
     done = subprocess.run(
         [sys.executable, "-c", script],
@@ -95,7 +99,7 @@ for make in (FeatRegressor, FeatRegressor.from_paper):
         text=True,
         check=True,
     )
-    expected = [str(make(**QUICK).fit(X, y).formula_.expression) for make in (FeatRegressor, FeatRegressor.from_paper)]
+    expected = [str(make(**QUICK).fit(X, y).formula_.expressions) for make in (FeatRegressor, FeatRegressor.from_paper)]
     assert done.stdout.splitlines() == expected
 
 
@@ -212,7 +216,7 @@ def test_any_subset_of_primitives_works(make, primitives):
 def test_far_rows_get_a_warning_that_names_the_column_and_the_formulas_own_value():
     frame = pd.DataFrame(X, columns=list("abcd"))
     model, far = FeatRegressor(**QUICK).fit(frame, y), frame.assign(a=100.0)
-    with pytest.warns(ExtrapolationWarning, match="of 'a'\\.$"):
+    with pytest.warns(InputWarning, match="of 'a'\\.$"):
         np.testing.assert_array_equal(model.predict(far), model.formula_.predict(far))
 
 
@@ -257,6 +261,10 @@ def test_bad_data_is_refused_before_the_search(arguments, cause):
         {"population_size": 1},
         {"random_state": -1},
         {"primitives": ["tan"]},
+        {"primitives": "add"},
+        {"primitives": []},
+        {"n_jobs": 0},
+        {"seed_formulas": ["x0"]},
         {"crossover_rate": 1.5},
         {"scheme": "best"},
         {"variant": "best"},

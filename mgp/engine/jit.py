@@ -49,6 +49,11 @@ def portable(function: Function) -> Function:
     return register_jitable(**_LEAN_OPTIONS)(function)
 
 
+def inlined(function: Function) -> Function:
+    """Make a `portable` function melt into its caller, where passing its tuples would cost more than its work."""
+    return register_jitable(**_LEAN_OPTIONS, forceinline=True)(function)
+
+
 def reduction(function: Function) -> Function:
     """Compile a `lean` helper whose sums may be reordered, which vector instructions need."""
     options: dict[str, Any] = _LEAN_OPTIONS | {"fastmath": {"contract", "reassoc", "nsz"}}

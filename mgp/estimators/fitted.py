@@ -35,9 +35,9 @@ class FittedMixin(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimat
         self.front_, self.formula_, self.n_evaluations_, self.history_ = front, front[chosen], evaluations, history
         inputs = self.formula_.inputs
         self.left_out_, self.n_features_in_ = dict(inputs.left_out), len(inputs.columns)
-        vars(self).pop("feature_names_in_", None)
-        if has_names:
-            self.feature_names_in_ = np.array(inputs.columns, object)
+        self.feature_names_in_ = np.array(inputs.columns, object)
+        if not has_names:
+            del self.feature_names_in_
         if self.formula_.classes is not None:
             self.classes_ = np.array(self.formula_.classes)
 
@@ -110,7 +110,7 @@ class FittedMixin(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimat
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write the whole front as JSON, for `mgp.load`. Settings that are code or objects are not kept."""
-        chosen = next(place for place, each in enumerate(self._fitted and self.front_) if each is self.formula_)
+        chosen = int(self.front_table().chosen.argmax())
         settings = {name: value for name, value in self.get_params(deep=False).items() if _is_data(value)}
         settings.pop("checkpoint", None)
         has_names = hasattr(self, "feature_names_in_")

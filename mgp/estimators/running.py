@@ -1,7 +1,7 @@
 """One run of the search for an estimator: its seed, workers, progress bar, checkpoints and interrupts."""
 
-import copy
 import hashlib
+import pickle
 import time
 import warnings
 from functools import partial
@@ -36,8 +36,8 @@ class Run:
     def __init__(self, estimator: Any, method: Method, settings: Settings, earlier: Checkpoint | None) -> None:
         self._estimator, self._method, self._settings = estimator, method, settings
         self._file = None if estimator.checkpoint is None else Path(estimator.checkpoint)
-        # A copy, so that a model which `select` made from this one is not carried along.
-        self._earlier = copy.deepcopy(earlier) if estimator.warm_start else None
+        # A copy, since a model from `select` shares it. `deepcopy` would make DEAP's clones, which forget their tuning.
+        self._earlier = pickle.loads(pickle.dumps(earlier)) if estimator.warm_start else None
         if self._file:
             check_writable(self._file)
             self._earlier = checkpoint.read(self._file) if self._file.exists() else self._earlier

@@ -1,6 +1,7 @@
 """Write an expression in any of several notations, from one walk over it."""
 
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 from html import escape
 from typing import NamedTuple
 
@@ -89,7 +90,8 @@ def mathml_text(name: str) -> str:
     return f"<mtext>{escape(name)}</mtext>"
 
 
-class Writer(NamedTuple):
+@dataclass(frozen=True)
+class Writer:
     notation: Notation
     names: Sequence[str] | Mapping[int, str]  # Each variable, already written in the notation
     digits: int = 17

@@ -128,7 +128,8 @@ def effects(model: Fitted, X: ArrayLike) -> Figure:
 def _dependence(formula: Formula, columns: dict[int, np.ndarray], moved: int) -> tuple[np.ndarray, np.ndarray]:
     definition, rows = formula.definitions[moved], _sample(len(columns[moved]), _ROWS_FOR_EFFECTS)
     distinct = np.unique(columns[moved]) if definition.kind == "number" else np.array([0.0, 1.0])
-    grid = distinct if len(distinct) <= 50 else np.linspace(*np.quantile(columns[moved], [0.01, 0.99]), 50)
+    low, high = np.quantile(columns[moved], [0.01, 0.99])
+    grid = distinct if len(distinct) <= 50 else np.linspace(low, high, 50)
     setting: dict[int, Any] = {index: np.tile(values[rows], len(grid)) for index, values in columns.items()}
     for index, other in formula.definitions.items():
         if other.column == definition.column and other.kind != "number":  # A row has only one category at a time.

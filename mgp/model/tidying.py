@@ -47,10 +47,12 @@ def factored(expression: Expression) -> Expression:
     best = expression = normalised(rebuilt(expression, factored))
     if isinstance(expression, Sum) and len(expression.terms) > 1:
         terms = [*expression.terms, (1.0, expression.constant)]
-        for term, _ in expression.terms:
-            for base, exponent in term.factors if isinstance(term, Product) else [(term, 1.0)]:
-                rest = linear((product([(each, 1.0), (base, -exponent)]), coefficient) for each, coefficient in terms)
-                best = min(best, product([(base, exponent), (rest, 1.0)]), key=size)
+        factors = [term.factors if isinstance(term, Product) else ((term, 1.0),) for term, _ in expression.terms]
+        shared = [factor for factor in factors[0] if all(factor in others for others in factors)]
+        for taken in [shared, *([factor] for group in factors for factor in group)]:
+            inverse = [(base, -exponent) for base, exponent in taken]
+            rest = linear((product([(term, 1.0), *inverse]), coefficient) for term, coefficient in terms)
+            best = min(best, product([*taken, (rest, 1.0)]), key=size)
     return expression if best is expression else factored(best)
 
 

@@ -16,6 +16,8 @@ from mgp.program.expression import Call, Expression, Product, Sum, Variable, eva
 Pairs = Iterable[tuple[Expression, float]]
 
 # A factor of more than e to this power stays where it is, because moving it outwards could overflow.
+_LARGEST_LOG_SCALE = 250.0
+# An exponential keeps a larger offset than this, as in exp(year - 2000), which reads better than exp(year) / 1e868.
 _LARGEST_LOG_FACTOR = 40.0
 
 
@@ -51,7 +53,7 @@ def product(factors: Pairs) -> Expression:
         base, exponent = pending.pop()
         whole = exponent % 1 == 0
         scale, unit = _split_scale(base, keep_sign=not whole)
-        if isinstance(base, float) or abs(exponent * math.log(abs(scale))) < 2 * _LARGEST_LOG_FACTOR:
+        if isinstance(base, float) or abs(exponent * math.log(abs(scale))) < _LARGEST_LOG_SCALE:
             with np.errstate(all="ignore"):
                 coefficient *= float(np.float64(scale) ** exponent)
             base = unit

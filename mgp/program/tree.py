@@ -146,10 +146,11 @@ def with_tuned_edges(trees: Iterable[Tree], program: np.ndarray) -> list[Tree]:
             edges: list[Any] = list(_unpack_edges(code))
             if len(edges) > len(tree):
                 edges = [edges[tree.instruction(place)] for place in range(len(tree))]
+            pairs: Iterable[tuple[Node, tuple[float, float]]] = zip(tree, edges, strict=True)
             tree = Tree(
                 [
                     node if node.weight == weight and node.offset == offset else type(node)(node.symbol, weight, offset)
-                    for node, (weight, offset) in zip(tree, edges, strict=True)
+                    for node, (weight, offset) in pairs
                 ]
             )
             tree.code, tree.tuned = code, True

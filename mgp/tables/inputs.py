@@ -2,7 +2,7 @@
 
 import re
 import warnings
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -68,9 +68,9 @@ class Inputs(NamedTuple):
             self._warn_of_surprises(cells, definitions.values())
         return {index: _values(each, cells[each.column]) for index, each in definitions.items()}
 
-    def _columns_of(self, table: Any, needed: Iterable[str]) -> dict[str, pd.Series]:
+    def _columns_of(self, table: Any, needed: Collection[str]) -> dict[str, pd.Series]:
         given, by_position = column_names(table), self.columns == _numbered(len(self.columns))
-        if given is None or (by_position and not set(needed) & set(given)):
+        if given is None or (by_position and needed and not set(needed) & set(given)):
             if table.shape[1] != len(self.columns):
                 raise ValueError(f"X has {table.shape[1]} features, but the formula is expecting {len(self.columns)}")
             given = self.columns

@@ -10,6 +10,7 @@ from mgp.engine import vector_math
 from mgp.engine.interpreter import backward, forward, link
 from mgp.engine.workspace import new_tape
 from mgp.program.primitives import OPCODES, PAPER_PRIMITIVES, PRIMITIVES, Boolean
+from mgp.program.translation import own_primitive
 from mgp.program.tree import Tree, encode
 from tests.support import REFERENCE, evaluator_for, mixed_columns, primitive_set, reference_output, tree
 
@@ -59,6 +60,28 @@ def test_slopes_match_finite_differences(name):
             for step in (1e-7, -1e-7)
         )
         np.testing.assert_allclose(adjoints[place], (ahead - behind) / 2e-7, 2e-3, 1e-5)
+
+
+def test_a_users_primitive_matches_numpy_in_value_slope_and_bounds():
+    columns, own = mixed_columns(256), own_primitive("own", "a*tanh(2*b) - b^2/(3 + exp(a)) + 1")
+    feature = Tree([*tree("sin"), own.with_edge(0.5), *tree(("mul", 0.75, 0.25), 0, 1), *tree((2, -0.5))])
+
+    def expected(step=0):
+        a, b = 0.75 * columns[0] * columns[1] + 0.25, -0.5 * columns[2] + step
+        return np.sin(0.5 * (a * np.tanh(2 * b) - b**2 / (3 + np.exp(a)) + 1))
+
+    program = encode([feature])
+    tape = new_tape(len(program), 256)
+    _run(program, columns.astype(np.float32), tape)
+    np.testing.assert_allclose(tape.values[0], expected(), atol=1e-5)
+    np.testing.assert_allclose(
+        tape.adjoints[feature.instruction(5)], (expected(1e-7) - expected(-1e-7)) / 2e-7, atol=1e-4
+    )
+    inner = Tree([own, *feature[2:]])
+    evaluator = evaluator_for(columns, columns[0])
+    summary = evaluator.summary(inner)
+    values = summary.mean + summary.spread * evaluator.output(inner)
+    assert summary.low <= values.min() < values.max() <= summary.high < np.inf
 
 
 def test_random_typed_trees_match_numpy():

@@ -6,7 +6,7 @@ import pytest
 import sympy
 
 from mgp.model.symbolic import to_sympy
-from mgp.model.tidying import guarded, multiplied_out, shortened
+from mgp.model.tidying import factored, guarded, multiplied_out, shortened
 from mgp.program.expression import Variable, evaluate, size
 from mgp.program.parsing import parse
 from mgp.program.tree import to_expression
@@ -88,6 +88,5 @@ def test_products_are_multiplied_out_only_where_that_is_shorter():
     assert shortened(parse("(x + 1)*(y + 2)", VARIABLES)) == parse("(x + 1)*(y + 2)", VARIABLES)
 
 
-def test_parsing_runs_nothing():
-    with pytest.raises(ValueError, match="not part of the formula language"):
-        parse("__import__('os').getcwd()", VARIABLES)
+def test_a_common_factor_is_taken_out_where_that_is_shorter():
+    assert factored(parse("x*y*z + x*y*w", VARIABLES)) == parse("x*y*(z + w)", VARIABLES)

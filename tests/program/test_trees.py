@@ -3,11 +3,9 @@ import pickle
 import random
 
 import numpy as np
-import pytest
 from deap import gp
 
 from mgp.program.individual import Individual, Limits
-from mgp.program.primitive_set import check_primitives
 from mgp.program.primitives import Boolean, Real
 from mgp.program.tree import Tree, complexity
 from tests.support import mixed_columns, primitive_set, reference_output, tree
@@ -56,9 +54,3 @@ def test_limits_count_features_and_depth():
     assert not limits.admit([tree("sin", "sin", "sin", 0)])
     assert not limits.admit([tree(0)] * 3)
     assert not limits.admit([])
-
-
-@pytest.mark.parametrize(("names", "cause"), [(["add", "tan"], "'tan'"), ("add", "list"), ([], "at least one")])
-def test_bad_primitives_are_named(names, cause):
-    with pytest.raises(ValueError, match=cause):
-        check_primitives(names)

@@ -30,7 +30,8 @@ def test_exact_laws_come_back_with_round_constants(law):
     X = pd.DataFrame(np.random.default_rng(0).uniform(1, 4, (300, 3)), columns=["m", "v", "other"])
     truth = sympy.sympify(law)
     found = fit(X, sympy.lambdify(["m", "v"], truth)(X.m, X.v)).to_sympy()
-    assert sympy.simplify(sympy.nsimplify(found, tolerance=1e-15, rational=True) - sympy.nsimplify(truth)) == 0
+    as_decimals = found.xreplace({number: sympy.Rational(repr(float(number))) for number in found.atoms(sympy.Float)})
+    assert sympy.simplify(as_decimals - sympy.nsimplify(truth)) == 0
 
 
 def test_a_noisy_law_has_its_exponents_rounded_but_not_a_constant_that_is_not_round():
@@ -55,9 +56,9 @@ def test_pure_noise_gives_a_constant_or_next_to_one(rows, repeats):
     spreads = []
     for seed in range(4):
         X, y = np.hsplit(np.random.default_rng(seed).normal(size=(rows, 9)).repeat(repeats, axis=0), [8])
-        spreads.append(fit(X, y[:, 0], effort=0.3).predict(X).std())
+        spreads.append(np.ptp(fit(X, y[:, 0], effort=0.3).predict(X)))
     assert np.median(spreads) == 0
-    assert max(spreads) < 0.4
+    assert max(spreads) < 1.5
 
 
 def test_a_wide_linear_signal_is_fitted_as_well_as_ridge_does():
@@ -96,7 +97,7 @@ def test_ancestors_are_freed():
             generations.append(1)
             if len(generations) in (10, 60):
                 gc.collect()
-                counts.append(sum(isinstance(each, Individual) for each in gc.get_objects()))
+                counts.append(sum(type(each) is Individual for each in gc.get_objects()))
             return progress(population)
 
         toolbox.register("progress", counting)

@@ -1,0 +1,92 @@
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+
+from mgp import FeatRegressor, InputWarning
+from tests.support import AWKWARD, messy_table
+
+X, y = messy_table()
+SIZE, AGE, COLOUR = AWKWARD
+
+
+def fit(inputs, target=y):
+    return FeatRegressor(max_evaluations=2000, random_state=0).fit(inputs, target)
+
+
+@pytest.fixture(scope="module")
+def model():
+    return fit(X)
+
+
+def test_categories_and_gaps_are_learned_and_shown(model):
+    assert model.score(*messy_table(seed=1)) > 0.995
+    names = {symbol.name for symbol in model.to_sympy().free_symbols}
+    assert {SIZE, AGE, f"{AGE} is missing"} <= names
+    assert any(name.startswith(f"{COLOUR} is ") for name in names)
+    assert f"is missing, it counts as {float(X[AGE].quantile(0.5, 'lower'))!r}" in model.to_text()
+
+
+def test_columns_left_out_have_reasons(model):
+    assert {name: reason.split()[-1] for name, reason in model.left_out_.items()} == {
+        "order id": "numbers",
+        "day": "times",
+        "site": "constant",
+    }
+
+
+def test_a_counter_that_is_not_named_as_an_identifier_is_kept_and_text_identifiers_are_not():
+    frame = pd.DataFrame(
+        {
+            "year": range(1990, 2030),
+            "serial": [f"A{each}" for each in range(40)],
+            "on": "2020-01-" + pd.Series(np.arange(40) % 9 + 1).astype(str),
+        }
+    )
+    assert list(fit(frame, 2.0 * frame.year).left_out_) == ["serial", "on"]
+
+
+def test_predict_matches_columns_by_name_and_needs_only_those_used(model):
+    np.testing.assert_array_equal(model.predict(X[AWKWARD[::-1]].assign(extra="x")), model.predict(X))
+    with pytest.raises(ValueError, match="needs the column 'lambda'"):
+        model.predict(X.drop(columns=AGE))
+
+
+def test_a_new_category_counts_as_the_commonest_and_says_so(model):
+    commonest = X[COLOUR].fillna("").value_counts().index[0]
+    with pytest.warns(InputWarning, match="'green' did not occur"):
+        new = model.predict(X.assign(**{COLOUR: "green"}))
+    np.testing.assert_array_equal(new, model.predict(X.assign(**{COLOUR: commonest})))
+
+
+def test_a_gap_in_a_column_that_had_none_counts_as_its_median_and_says_so(model):
+    with pytest.warns(InputWarning, match="no gaps in training"):
+        filled = model.predict(X.assign(**{SIZE: np.nan}))
+    np.testing.assert_array_equal(filled, model.predict(X.assign(**{SIZE: X[SIZE].quantile(0.5, "lower")})))
+
+
+def test_polars_nullable_and_text_numbers_give_the_same_model(model):
+    as_text = X.assign(**{AGE: X[AGE].map(lambda age: "NA" if np.isnan(age) else f" {age!r}")})
+    for frame in (pl.from_pandas(X), X.convert_dtypes(), X.astype({COLOUR: "category"}), as_text):
+        twin = fit(frame, pl.from_pandas(y))
+        assert twin.formula_.expressions == model.formula_.expressions
+        np.testing.assert_array_equal(twin.predict(frame), model.predict(X))
+
+
+@pytest.mark.parametrize("cell", ["1.2.3", "12 kg", "inf"])
+def test_one_mistyped_cell_is_an_error_and_not_a_category(cell):
+    frame = X.astype({SIZE: object})
+    frame.loc[7, SIZE] = cell
+    with pytest.raises(ValueError, match=f"row 7 has '{cell}'"):
+        fit(frame)
+
+
+def test_amounts_with_signs_are_not_taken_for_categories():
+    with pytest.raises(ValueError, match="'share' must hold finite numbers"):
+        fit(X.assign(share=(X[SIZE].round() * 10).astype(str) + "%"))
+
+
+def test_numeric_codes_can_be_marked_as_categories():
+    codes = pd.DataFrame({"code": np.tile([7, 3, 3, 12, 40], 20)})
+    target = codes.code.map({7: 1.0, 3: 5.0, 12: -2.0, 40: 3.0})
+    np.testing.assert_allclose(fit(codes.astype("category"), target).predict(codes * 1.0), target, atol=1e-6)
