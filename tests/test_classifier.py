@@ -49,3 +49,11 @@ def test_the_size_cap_counts_every_class():
 def test_bad_labels_are_named(labels, cause):
     with pytest.raises(ValueError, match=cause):
         fit(labels)
+
+
+def test_classes_cut_from_a_line_do_as_well_as_logistic_regression():
+    labels = np.digitize(X @ [1, 2, -1], [-1, 1])
+    assert (
+        fit(labels).score(X[400:], labels[400:])
+        > LogisticRegression().fit(X[:400], labels[:400]).score(X[400:], labels[400:]) - 0.015
+    )

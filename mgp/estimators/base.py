@@ -44,7 +44,7 @@ class FeatEstimator(FittedMixin, ABC):
     max_size : the most nodes that `to_sympy()` may have.
     max_features, max_depth, population_size : the most trees, the most edges from a root to a leaf, and μ.
     method : the search; see `from_paper`. None is the default search.
-    configure : called with the DEAP toolbox before the search, to register other steps; see `mgp.search.method.Setup`.
+    configure : called with the DEAP toolbox before the search, to register other steps; see docs/feat.md.
     warm_start : whether another `fit` on the same rows goes on, up to a raised `max_evaluations`.
     checkpoint : a file in which the search is kept as it runs, and from which the same fit resumes.
     n_jobs : the most Ray actors to breed on, or -1 for every CPU. They start only if the fit is slow enough to gain,

@@ -19,6 +19,11 @@ def quoted(name: str) -> str:
     return name if name.isidentifier() and not keyword.iskeyword(name) else f"`{name.replace('`', '``')}`"
 
 
+def bracketed(name: str) -> str:
+    """Set a name of several words or signs off from the arithmetic around it."""
+    return name if name.isidentifier() else f"[{name}]"
+
+
 def text_writer(formula: "Formula") -> Writer:
     return Writer(TEXT, {index: quoted(each.name) for index, each in formula.definitions.items()}, formula.digits)
 
@@ -30,19 +35,21 @@ def to_text(formula: "Formula") -> str:
 
 def notes(formula: "Formula") -> list[str]:
     """Say in words what the formula does with categories and gaps."""
-    lines = []
-    for each in formula.definitions.values():
-        if each.kind != "number":
-            lines.append(f"{quoted(each.name)} is 1 where that holds, and otherwise 0.")
-        elif each.had_gaps:
-            lines.append(f"Where {quoted(each.name)} is missing, it counts as {each.fill!r}.")
-    for column in dict.fromkeys(each.column for each in formula.definitions.values() if each.kind == "category"):
-        lines.append(f"A new category of {quoted(column)} counts as {formula.inputs.categories[column][0]!r}.")
+    definitions = formula.definitions.values()
+    lines = [
+        f"Where {quoted(each.name)} is missing, it counts as {each.fill!r}." for each in definitions if each.had_gaps
+    ]
+    if indicator := next((each for each in definitions if each.kind != "number"), None):
+        lines.append(f"A statement such as {quoted(indicator.name)} is 1 where it holds, and otherwise 0.")
+    for column in dict.fromkeys(each.column for each in definitions if each.kind == "category"):
+        lines.append(f"A new category of {quoted(column)} counts as {formula.inputs.commonest(column)}.")
     return lines + ["The probabilities are the softmax of the scores."] * (len(formula.expressions) > 1)
 
 
 def to_latex(formula: "Formula") -> str:
-    write = Writer(LATEX, {index: latex_text(each.name) for index, each in formula.definitions.items()}, formula.digits)
+    write = Writer(
+        LATEX, {index: latex_text(bracketed(each.name)) for index, each in formula.definitions.items()}, formula.digits
+    )
     lines = [f"{latex_text(label)} &= {write(expression)}" for label, expression in formula.labelled]
     lines += [f"&{latex_text(note.replace('`', ''))}" for note in notes(formula)]
     return (
@@ -148,7 +155,7 @@ def row_of_cells(columns: tuple[str, ...], row: int = 2) -> dict[str, str]:
 def _in_cells(definition: Definition, cell: str) -> str:
     if definition.kind == "category":
         return f"(1*EXACT(TRIM({cell}),TRIM({_literal(definition.category)})))"
-    gap = f"OR(ISBLANK({cell}),ISERROR({cell}*1))"
+    gap = f'OR(TRIM({cell})="",TRIM({cell})="NA")'  # Any other text shows as an error.
     if definition.kind == "missing":
         return f"(1*{gap})"
     return cell if definition.fill is None else f"IF({gap},{definition.fill!r},{cell}*1)"

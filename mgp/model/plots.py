@@ -7,7 +7,7 @@ from typing import Any, Protocol
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import LogLocator, NullFormatter, ScalarFormatter
+from matplotlib.ticker import LogLocator, NullFormatter
 from numpy.typing import ArrayLike
 from sklearn.metrics import confusion_matrix
 
@@ -56,9 +56,7 @@ def front(model: Fitted, X: ArrayLike | None = None, y: ArrayLike | None = None)
     chosen = model.formula_
     axes.plot(chosen.size, chosen.training_error, "s", color="black", markersize=11, fillstyle="none", label="Chosen")
     axes.set(xscale="log", yscale="log" if min(map(min, curves.values())) > 0 else "linear")
-    axes.xaxis.set(
-        major_locator=LogLocator(subs=(1, 2, 5)), major_formatter=ScalarFormatter(), minor_formatter=NullFormatter()
-    )
+    axes.xaxis.set(major_locator=LogLocator(subs=(1, 2, 5)), major_formatter="{x:g}", minor_formatter=NullFormatter())
     axes.legend(frameon=False)
     return figure
 

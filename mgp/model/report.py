@@ -21,9 +21,10 @@ _PAGE = """<!doctype html>
 <title>{title}</title>
 <style>
 body {{ font: 16px/1.5 system-ui, sans-serif; color: #1a202c; max-width: 72rem; margin: 2rem auto; padding: 0 1rem }}
-.formula {{ display: flex; flex-wrap: wrap; align-items: center; gap: .7rem .2rem; overflow-x: auto;
+.formula {{ display: flex; flex-wrap: wrap; align-items: baseline; gap: .7rem .2rem; overflow-x: auto;
             font-size: 1.2rem; background: #f7fafc; padding: 1rem; border-radius: .5rem; margin-bottom: .5rem }}
 math {{ math-style: normal }}
+p {{ margin: .3rem 0 }}
 img {{ max-width: 100% }}
 table {{ border-collapse: collapse }}
 td, th {{ padding: .25rem .8rem; border-bottom: 1px solid #e2e8f0; text-align: left; vertical-align: top }}
@@ -71,7 +72,9 @@ def report(
 
 def _typeset(formula: Formula) -> list[str]:
     write = Writer(
-        MATHML, {index: mathml_text(each.name) for index, each in formula.definitions.items()}, formula.digits
+        MATHML,
+        {index: mathml_text(exports.bracketed(each.name)) for index, each in formula.definitions.items()},
+        formula.digits,
     )
     lines = [[f"{mathml_text(label)}<mo>=</mo>", *write.summands(each)] for label, each in formula.labelled]
     # The empty rows make a leading or trailing sign an infix one, with its proper spacing.

@@ -57,22 +57,7 @@ def only(stage: Stage | None) -> Callable[[Standing], Stage | None]:
 
 
 class Setup(NamedTuple):
-    """A search, ready to run.
-
-    The toolbox has these steps. Each may also take a generator as ``rng``.
-
-    ==========================  =====================================================================
-    ``individual()``            a random list of trees
-    ``select(population, k)``   parents
-    ``mate(first, second)``     two children, of which the loop takes the first
-    ``mutate(individual)``      one child, in a tuple
-    ``tune(trees, parent)``     the fitted `Individual`, or None to discard it
-    ``evaluate(individual)``    its objectives, all minimised; the archive keeps the first two
-    ``survive(candidates, k)``  the next population
-    ``progress(population)``    a loss whose stalling ends the search
-    ``choose(front)``           the final individual
-    ==========================  =====================================================================
-    """
+    """A search, ready to run. docs/feat.md lists the steps that its toolbox must have."""
 
     toolbox: Toolbox
     inputs: list[Expression]  # What each of the engine's input columns is, in the user's units

@@ -64,13 +64,25 @@ def conclude(archive: list[Individual], setup: Setup, rows: Rows, blank: Formula
     allowed = {id(each.member): each for each in candidates if each.formula.size <= setup.max_size}
     if not allowed:
         raise ValueError(f"No formula fits in max_size={setup.max_size}: each class needs a node of its own")
-    _, chosen, refit = allowed.pop(id(choose([each.member for each in allowed.values()])))
+    best = allowed[id(choose([each.member for each in allowed.values()]))]
+    if blank.classes is not None:
+        # Least squares does a logistic model on the plain columns no justice, so that one gets a second hearing.
+        rivals = [best, *(allowed[id(each)] for each in setup.references if id(each) in allowed)]
+        best = min(rivals, key=lambda each: _expected_log_loss(each, rows))
+    _, chosen, refit = allowed.pop(id(best.member))
     if refit:
         refit = without_dependent_terms(refit, rows)
         finished = regression(with_round_constants(refit, rows) if setup.seeks_laws else refit)
         chosen = finished if finished.size <= setup.max_size else chosen
     front = _front([chosen, *(each.formula for each in allowed.values())], chosen)
     return Outcome([with_enough_digits(formula, rows) for formula in front], front.index(chosen))
+
+
+def _expected_log_loss(candidate: _Candidate, rows: Rows) -> float:
+    """Akaike's estimate, in which a searched degree of freedom counts twice."""
+    member, formula, _ = candidate
+    parameters = len(member) * (len(formula.classes or ()) - 1) + 2 * member.fit.freedom
+    return formula.training_error + parameters / rows.observations.sum()
 
 
 def _front(formulas: list[Formula], chosen: Formula) -> list[Formula]:

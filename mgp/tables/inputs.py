@@ -57,6 +57,10 @@ class Inputs(NamedTuple):
     def names(self) -> tuple[str, ...]:
         return tuple(definition.name for definition in self.definitions)
 
+    def commonest(self, column: str) -> str:
+        """Name the category that a new one counts as."""
+        return repr(self.categories[column][0]) if self.categories[column][0] else "a missing one"
+
     def encode(self, X: Any, wanted: Iterable[int], warn: bool = True) -> dict[int, np.ndarray]:
         """Return the values of some definitions. A frame is matched by name, and an array by position."""
         definitions = {index: self.definitions[index] for index in wanted}
@@ -84,7 +88,9 @@ class Inputs(NamedTuple):
         messages, far = [], []
         for name, known in self.categories.items():
             if name in cells and (new := sorted(set(cells[name]) - set(known))):
-                messages.append(f"In {name!r}, {listed(new, 5)} did not occur in training, and count as {known[0]!r}.")
+                messages.append(
+                    f"In {name!r}, {listed(new, 5)} did not occur in training, and count as {self.commonest(name)}."
+                )
         for each in definitions:
             if each.low is None or each.high is None:
                 continue

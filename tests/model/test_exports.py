@@ -131,7 +131,7 @@ def test_spreadsheet_formulas_equal_predict_in_libreoffice(cases, tmp_path):
 def test_latex():
     formula = Formula.parse("-2e-7*`50% of $x_1`/sqrt(abs(b)) + (c + 1)^2")
     assert formula.to_latex() == (
-        r"\text{y} = -\frac{2 \times 10^{-7} \cdot \text{50\% of \$x\_1}}{\sqrt{\left|\text{b}\right|}}"
+        r"\text{y} = -\frac{2 \times 10^{-7} \cdot \text{[50\% of \$x\_1]}}{\sqrt{\left|\text{b}\right|}}"
         r" + {\left(\text{c} + 1\right)}^{2}"
     )
 
