@@ -115,6 +115,8 @@ def call(function: str, *args: Expression) -> Expression:
             return first
         case "max", (float(), second):
             return call("max", second, args[0])
+        case "tanh", _ if abs(scale) == 0.5 and _is_log(unit):  # How the search often spells u / (1 + u)
+            return linear([(product([(linear([(unit.args[0], 1.0)], 1.0), -1.0)]), -4 * scale)], 2 * scale)
         case (("sin" | "tanh" | "cos"), (argument,)) if scale < 0:
             mirrored = Call(function, (linear([(argument, -1.0)]),))
             return mirrored if function == "cos" else linear([(mirrored, -1.0)])

@@ -6,7 +6,7 @@ Nodes and trees are never changed once made, so offspring share them with their 
 import struct
 from collections.abc import Iterable, Sequence
 from functools import cache
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple, Self, SupportsIndex
 
 import numpy as np
 from deap import gp
@@ -32,6 +32,15 @@ class Symbol(NamedTuple):
     column: int = 0
     complexity: int = 1
     body: tuple["Node", ...] = ()  # A user's primitive, as a tree whose input columns are its arguments
+
+    def __reduce__(self) -> tuple:
+        return _shared_symbol, tuple(self)
+
+
+@cache
+def _shared_symbol(*fields: Any) -> Symbol:
+    """Keep one copy of each unpickled symbol, so that the next pickle names it once."""
+    return Symbol(*fields)
 
 
 class Node:
@@ -129,6 +138,29 @@ class Tree(gp.PrimitiveTree):
     def __deepcopy__(self, memo: dict[int, Any]) -> "Tree":
         # DEAP's own operators edit a clone in place, so a clone must not inherit what is cached about the shape.
         return Tree(self)
+
+    def __reduce_ex__(self, protocol: SupportsIndex) -> str | tuple:
+        # Pickling node by node would cost a third as much as an evaluation on 100,000 rows.
+        if self.tuned and len(self.code) == len(self) * INSTRUCTION.itemsize:
+            return _tuned_tree, (self.code, [node.symbol for node in self])
+        return super().__reduce_ex__(protocol)
+
+
+_recently_unpickled: dict[bytes, Tree] = {}
+_MOST_REMEMBERED = 10_000
+
+
+def _tuned_tree(code: bytes, symbols: list[Symbol]) -> Tree:
+    """Rebuild a tree, unless it has been here lately, as most parents that are sent to an actor have."""
+    tree = _recently_unpickled.get(code)
+    if tree is None or [node.symbol for node in tree] != symbols:
+        edges = zip(symbols, _unpack_edges(code), strict=True)
+        tree = Tree([(Function if symbol.args else Leaf)(symbol, *edge) for symbol, edge in edges])
+        tree.code, tree.tuned = code, True
+        if len(_recently_unpickled) >= _MOST_REMEMBERED:
+            _recently_unpickled.clear()
+        _recently_unpickled[code] = tree
+    return tree
 
 
 def encode(trees: Iterable[Tree]) -> np.ndarray:

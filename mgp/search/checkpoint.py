@@ -13,7 +13,7 @@ _HEADER = b"mgp checkpoint 1\n"
 _ALLOWED = {
     "mgp.program.individual": {"Fit", "Individual", "Limits", "Losses"},
     "mgp.program.primitives": {"Boolean", "Real"},
-    "mgp.program.tree": {"Function", "Leaf", "Symbol", "Tree"},
+    "mgp.program.tree": {"Function", "Leaf", "Tree", "_shared_symbol", "_tuned_tree"},
     "mgp.search.breeder": {"Task"},
     "mgp.search.checkpoint": {"Checkpoint"},
     "mgp.search.loop": {"Search"},

@@ -14,7 +14,7 @@ from mgp.program.primitive_set import leaf
 from mgp.program.tree import Tree
 from mgp.rows import Rows
 
-EXACT = 1e-9  # Float32 cannot tell a smaller error from none.
+_EXACT = 1e-9  # Float32 cannot tell a smaller error from none.
 
 _TUNING_STEPS = 6
 _SHRINKAGE = 0.02
@@ -53,14 +53,14 @@ class Judge:
             kept += tuned
         fit, reach, useless = self._evaluator.assess(kept, _SHRINKAGE)
         error = fit.validation_error
-        tame = error < 10 * EXACT or reach <= self._most_reach * max(1, _ERROR_OF_TRUST / error)
+        tame = error < 10 * _EXACT or reach <= self._most_reach * max(1, _ERROR_OF_TRUST / error)
         return Individual(kept, fit) if tame and not useless and error < 1e3 else None
 
     def evaluate(self, individual: Individual, rng: Random = GLOBAL_RANDOM) -> tuple[float, float]:
         """Return the log of the leave-one-out error with a charge for tuning, and the size."""
         fit = individual.fit
         left = max(self._observations - fit.freedom - len(individual) - 1, 1)
-        return math.log(fit.validation_error + EXACT / 10) + _CHARGE_FOR_TUNING * fit.freedom / left, fit.size
+        return math.log(fit.validation_error + _EXACT / 10) + _CHARGE_FOR_TUNING * fit.freedom / left, fit.size
 
     def progress(self, population: list[Individual], rng: Random = GLOBAL_RANDOM) -> float:
         return min(map(self._cost, population))

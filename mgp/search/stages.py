@@ -13,7 +13,7 @@ from mgp.program.individual import Individual, Limits
 from mgp.program.tree import Tree
 from mgp.rows import Rows, mean_and_spread
 from mgp.search.breeder import Breeder
-from mgp.search.judge import EXACT, Judge
+from mgp.search.judge import Judge
 from mgp.search.loop import Search
 from mgp.search.method import Setup, Stage, Standing
 from mgp.search.vocabulary import Vocabulary
@@ -52,10 +52,11 @@ class Course:
             if not rival.pruned and rival.fit.validation_error <= _WORTH_PRUNING * error:
                 rival.pruned = True
                 return self._trying("prune", prunings(rival, self.vocabulary.builder))
-        if error < EXACT and size < (_SIZE_OF_A_LAW if "links" in stages else _SIZE_BEYOND_DOUBT):
-            return None
         if error > NEAR_EXACT:
             return self.main._replace(starts=[list(each) for each in archive]) if self.uses_whole_budget else None
+        # A short formula is chosen only when longer ones gain nothing, so what it leaves is noise.
+        if size < (_SIZE_OF_A_LAW if "links" in stages else _SIZE_BEYOND_DOUBT):
+            return None
         if stages.count("links") * _SHORT_STAGES_BETWEEN_LINKS <= stages.count(_SHORT.name):
             return self._links(standing)
         return self._within_limits(_SHORT)

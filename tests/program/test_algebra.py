@@ -68,6 +68,7 @@ def test_sympy_has_the_same_value_and_the_size_that_we_count():
         ("abs(-2*x)**2", "4*x*x"),
         ("log(exp(x))", "x"),
         ("exp(2*log(abs(x)))", "x**2"),
+        ("tanh(-0.5*log(abs(x)))", "2/(abs(x) + 1) - 1"),
         ("sin(-x)", "-sin(x)"),
         (f"sin(x + {math.pi / 2!r})", "cos(x)"),
         (f"cos(x - {math.pi!r})", "-cos(x)"),
