@@ -25,8 +25,7 @@ _ERROR_OF_TRUST = 0.02  # The further an error falls below this, the further a m
 # Charges, in units of log error. Leave-one-out is honest about the linear coefficients alone: the tuned weights and
 # the shapes were fitted to all the rows, and the best of many candidates is lucky besides.
 _CHARGE_FOR_TUNING = 2.0  # For each degree of freedom, over the observations left
-_CHARGE_FOR_SEARCH = 4.0  # The same, over all observations, in the final choice only
-_LUCK_FROM_TAILS = 0.4  # That charge grows as this power of the errors' kurtosis.
+_CHARGE_FOR_SEARCH = 2.0  # The same, over all observations, in the final choice only
 _CHARGE_FOR_A_NODE = 0.0007
 
 
@@ -69,10 +68,11 @@ class Judge:
         """Weigh error against luck and size, and distrust a gain that rests on a few rows.
 
         Of the models within half a standard error of the best, the smallest wins. Unless it is linear, it must then
-        beat the best linear model by one and a half.
+        beat the best linear model by up to two. The heavier the tails of the errors, the more luck counts.
         """
         kurtosis = median([_kurtosis(each.errors) for each in front if each.fit.freedom] or [3])
-        costs = {id(each): self._cost(each, luck=max(1, kurtosis / 3) ** _LUCK_FROM_TAILS) for each in front}
+        luck = max(1, kurtosis / 3)
+        costs = {id(each): self._cost(each, luck) for each in front}
         best = min(front, key=lambda each: costs[id(each)])
 
         def near_best(rival: Individual, standard_errors: float) -> bool:
@@ -83,7 +83,11 @@ class Judge:
         linear = [each for each in front if all(len(tree) == 1 for tree in each)]
         simplest = min((each for each in front if near_best(each, 0.5)), key=lambda each: each.fit.size)
         safest = min(linear, key=lambda each: costs[id(each)], default=simplest)
-        return safest if all(each is not simplest for each in linear) and near_best(safest, 1.5) else simplest
+        return (
+            safest
+            if all(each is not simplest for each in linear) and near_best(safest, min(2, 0.75 * luck))
+            else simplest
+        )
 
     def _cost(self, individual: Individual, luck: float = 1.0) -> float:
         fit = individual.fit
