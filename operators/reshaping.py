@@ -33,8 +33,8 @@ def mut_swap(individual: Trees, builder: Builder, rng: Random = GLOBAL_RANDOM) -
     if not site.top.arity:
         return site.refilled_by(builder.leaf(rng))
     if not is_unary(site.top):
-        return site.refilled_by(builder.join(rng.choice(builder.binary), site.arguments, rng))
-    function, argument = rng.choice(builder.unary), site.arguments[0]
+        return site.refilled_by(builder.join(rng.choice(builder.binary or [site.top]), site.arguments, rng))
+    function, argument = rng.choice(builder.unary or [site.top]), site.arguments[0]
     if function.arity == site.top.arity == 1 and rng.random() < 0.5:
         return site.refilled_by([function, *argument])
     return site.imitated_by(builder.over(function, argument, 0, rng), builder)

@@ -106,3 +106,11 @@ def test_a_file_that_is_no_checkpoint_is_refused_and_untouched(tmp_path, content
     with pytest.raises(ValueError, match="checkpoint"):
         FeatRegressor(checkpoint=tmp_path / "fit").fit(X, y)
     assert (tmp_path / "fit").read_bytes() == content
+
+
+def test_a_seed_may_use_primitives_that_the_search_does_not():
+    for primitives in (["add"], ["tanh"]):
+        model = FeatRegressor(
+            primitives=primitives, seed_formulas=["sin(x0) + x1*x2"], max_evaluations=600, random_state=0
+        )
+        assert model.fit(X, y).score(X, y) > 0.99

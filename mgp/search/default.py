@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable
 from functools import partial
 from random import Random
+from typing import NamedTuple
 
 from deap.base import Toolbox
 
@@ -60,38 +61,57 @@ class DefaultMethod:
             settings.max_depth or _MAX_DEPTH,
             settings.max_size or _MAX_SIZE * max(0.25, growth),
         )
-        primitives = _smooth(settings.functions(DEFAULT_PRIMITIVES))
-
-        def set_up_on(rows: Rows, stage: Stage | None) -> tuple[Setup, Vocabulary]:
-            vocabulary = Vocabulary(rows, primitives, limits.max_features)
-            toolbox = _toolbox(vocabulary, Judge(vocabulary.evaluator, rows, effort, limits.max_size), limits)
-            return Setup(
-                toolbox, [], [], only(stage), _CROSSOVER_RATE, int(stage.max_evaluations) if stage else 0
-            ), vocabulary
-
-        setup, vocabulary = set_up_on(sample, None)
-        evaluator, strongest = vocabulary.evaluator, vocabulary.strongest
+        recipe = _Recipe(_smooth(settings.functions(DEFAULT_PRIMITIVES)), limits, effort)
+        vocabulary, judge = recipe.on(sample)
+        evaluator = vocabulary.evaluator
         cost = 1 + min(sample.length, _MOST_ROWS) / _ROWS_THAT_DOUBLE_THE_COST
         budget = math.ceil(effort * _EVALUATIONS / cost)
-        setup = setup._replace(
+
+        references, course = [Individual(fit=evaluator.assess([]).fit)], only(None)
+        if vocabulary.strongest and evaluator.table.targets.any():
+            references.append(ridge_on_all(evaluator, vocabulary.strongest[: settings.max_features]))
+            size, starts = settings.population_size or _POPULATION_SIZE, _starts(vocabulary, settings, limits)
+            # No stage depends on `max_evaluations`, so a search that it cut short can go on as if it never had been.
+            main = Stage("main", starts, limits, size, budget, math.ceil(effort * _PATIENCE / size), _LEAST_PROGRESS)
+            course = Course(main, sample, vocabulary, judge, recipe.side_search, bool(settings.max_evaluations))
+        return Setup(
+            toolbox=_toolbox(vocabulary, judge, limits),
             inputs=[each.expression(rows) for each in vocabulary.inputs],
-            references=[Individual(fit=evaluator.assess([]).fit)],
+            references=references,
+            next_stage=course,
+            crossover_rate=_CROSSOVER_RATE,
             max_evaluations=settings.max_evaluations or math.ceil(budget * (1 + _SHARE_FOR_LAWS / cost)),
             max_size=settings.max_size or math.inf,
             seeks_laws=True,
         )
-        if not (strongest and evaluator.table.targets.any()):
-            return setup
-        size, inputs = settings.population_size or _POPULATION_SIZE, [Tree([leaf(each)]) for each in strongest]
-        linear_models = [inputs[:count] for count in range(1, min(len(inputs), limits.max_features) + 1)]
-        starts = [*map(vocabulary.translated, settings.seeds), *linear_models]
-        # No stage depends on `max_evaluations`, so a search that it cut short can go on as if it never had been.
-        main = Stage("main", starts, limits, size, budget, math.ceil(effort * _PATIENCE / size), _LEAST_PROGRESS)
-        judge = Judge(evaluator, sample, effort, limits.max_size)
-        return setup._replace(
-            references=[*setup.references, ridge_on_all(evaluator, strongest[: settings.max_features])],
-            next_stage=Course(main, sample, vocabulary, judge, set_up_on, bool(settings.max_evaluations)),
+
+
+class _Recipe(NamedTuple):
+    """What stays the same when the search is set up on other targets."""
+
+    primitives: tuple[Function, ...]
+    limits: Limits
+    effort: float
+
+    def on(self, rows: Rows) -> tuple[Vocabulary, Judge]:
+        vocabulary = Vocabulary(rows, self.primitives, self.limits.max_features)
+        return vocabulary, Judge(vocabulary.evaluator, rows, self.effort, self.limits.max_size)
+
+    def side_search(self, rows: Rows, stage: Stage) -> tuple[Setup, Vocabulary]:
+        vocabulary, judge = self.on(rows)
+        toolbox = _toolbox(vocabulary, judge, self.limits)
+        return Setup(toolbox, [], [], only(stage), _CROSSOVER_RATE, int(stage.max_evaluations)), vocabulary
+
+
+def _starts(vocabulary: Vocabulary, settings: Settings, limits: Limits) -> list[list[Tree]]:
+    """List the user's seed formulas, and the linear models on ever more of the strongest inputs."""
+    seeds = list(map(vocabulary.translated, settings.seeds))
+    if not all(map(limits.admit, seeds)):
+        raise ValueError(
+            f"A seed formula must have 1 to {limits.max_features} terms, of depth up to {limits.max_depth}"
         )
+    inputs = [Tree([leaf(column)]) for column in vocabulary.strongest[: limits.max_features]]
+    return seeds + [inputs[: count + 1] for count in range(len(inputs))]
 
 
 def _smooth(primitives: tuple[Function, ...]) -> tuple[Function, ...]:
@@ -123,7 +143,7 @@ def _random_individual(vocabulary: Vocabulary, rng: Random = GLOBAL_RANDOM) -> I
 
 def _mutations(vocabulary: Vocabulary) -> Shares:
     """List the mutations that the chosen primitives allow, each with its share."""
-    builder = vocabulary.builder
+    builder, logs = vocabulary.builder, vocabulary.log_library
     adds, multiplies = "add" in builder.functions, "mul" in builder.functions
     blind: Shares = [
         (3, reshaping.mut_sprout),
@@ -132,10 +152,7 @@ def _mutations(vocabulary: Vocabulary) -> Shares:
         (8, reshaping.mut_hoist),
         (4, reshaping.mut_offset),
         (7 * adds, reshaping.mut_link),
-        (
-            10 * (multiplies and bool(vocabulary.log_library.trees)),
-            partial(guided.mut_insert_power, library=vocabulary.log_library),
-        ),
+        (10 * (multiplies and bool(logs.trees)), partial(guided.mut_insert_power, library=logs)),
     ]
     screened: Shares = [
         (share * part, partial(operator, library=library))

@@ -82,12 +82,10 @@ class Judge:
 
         linear = [each for each in front if all(len(tree) == 1 for tree in each)]
         simplest = min((each for each in front if near_best(each, 0.5)), key=lambda each: each.fit.size)
-        safest = min(linear, key=lambda each: costs[id(each)], default=simplest)
-        return (
-            safest
-            if all(each is not simplest for each in linear) and near_best(safest, min(2, 0.75 * luck))
-            else simplest
-        )
+        if not linear or any(each is simplest for each in linear):
+            return simplest
+        safest = min(linear, key=lambda each: costs[id(each)])
+        return safest if near_best(safest, min(2, 0.75 * luck)) else simplest
 
     def _cost(self, individual: Individual, luck: float = 1.0) -> float:
         fit = individual.fit

@@ -47,9 +47,8 @@ class Vocabulary:
         positive = [node for node in twins.values() if box[node.symbol.column, 0] > 0]
         logs = [Tree([function("log"), node]) for node in positive]
         self.bare_library, self.log_library = Library(bare, self.evaluator), Library(logs, self.evaluator)
-        shaped = [each for tree in bare for each in (tree, *self._bends(tree))] + logs * (
-            "log" in self.builder.functions
-        )
+        shaped = [each for tree in bare for each in (tree, *self._bends(tree))]
+        shaped += logs if "log" in self.builder.functions else []
         del shaped[_LIBRARY_BYTES // table.weights.nbytes :]
         Random(0).shuffle(shaped)  # Screening reads a run of neighbours, which should be a fair sample.
         self.shaped_library = Library(shaped, self.evaluator)
