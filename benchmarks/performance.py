@@ -1,0 +1,79 @@
+"""Extend the recorded runs of the 2013 paper's studies, and report on the models: ``python -m benchmarks.performance``.
+
+With --runs it first does the runs that the record lacks, and refits the shipped models. It can be stopped at any time.
+"""
+
+import argparse
+import warnings
+from pathlib import Path
+
+from benchmarks import performance_tables as tables
+from benchmarks import performance_uses as uses
+from benchmarks.performance_data import CLASSES, load_bench
+from mgp import Study
+from mgp.performance import Advisor, UnfamiliarProblemWarning
+from mgp.performance.record import extend_scores
+from mgp.performance.scores import DATA
+from mgp.threads import one_thread
+
+
+def ship(bench):
+    """Refit the models of ``mgp advise``. They never see a validation problem."""
+    Advisor.from_scores(bench.scores, bench.training, bench.measure).save(DATA / f"{bench.kind}-advisor.npz")
+
+
+PARTS = {
+    "table": tables.table,
+    "targets": tables.targets,
+    "many-runs": tables.many_runs,
+    "feat": tables.feat,
+    "choice": uses.choice,
+    "cost": uses.cost,
+    "pictures": uses.pictures,
+    "ship": ship,
+}
+
+
+def extend(bench, options):
+    systems = {name: bench.systems[name] for name in options.systems or bench.systems}
+    problems = dict(list(bench.problems.items())[options.first : options.problems])
+    options.scratch.mkdir(parents=True, exist_ok=True)
+    repeated = {name: system for name, system in systems.items() if not name.startswith("ar-")}
+    # Nothing in AR is random, so one run is all of them.
+    for chosen, runs in ((systems, 1), (repeated, options.runs)):
+        if chosen:
+            study = Study(options.scratch / f"{bench.kind}.db", chosen, problems, runs)
+            print(f"{bench.kind}: {extend_scores(bench.path, study, options.jobs):,} new runs towards {runs} of each")
+    if bench.kind in CLASSES:
+        ship(bench)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--show", nargs="*", choices=PARTS, default=["table", "targets"])
+    parser.add_argument("--classes", nargs="+", choices=[*CLASSES, "wind", "curves"], default=CLASSES)
+    parser.add_argument("--data", type=Path, help="for wind, a folder of GSOD files; for curves, a file of one a line")
+    parser.add_argument("--runs", type=int, help="of each system on each problem; the paper has 100, and 10 for wind")
+    parser.add_argument("--systems", nargs="+", metavar="NAME", help="run only these")
+    parser.add_argument("--first", type=int, default=0, help="run only from this problem on")
+    parser.add_argument("--problems", type=int, help="run only up to this problem")
+    parser.add_argument("--jobs", type=int, default=-1, help="Ray workers; 1 runs without Ray")
+    parser.add_argument("--scratch", type=Path, default=Path("build/performance"), help="for the study files")
+    options = parser.parse_args()
+    warnings.simplefilter("ignore", UnfamiliarProblemWarning)  # Every problem is scored, and "choice" counts these.
+    for kind in options.classes:
+        if kind not in CLASSES and not options.data:
+            parser.error(f"{kind} needs --data")
+        bench = load_bench(kind, options.data)
+        if unknown := set(options.systems or ()) - set(bench.systems):
+            parser.error(f"{kind} has no system {min(unknown)}; it has {', '.join(bench.systems)}")
+        if options.runs:
+            extend(bench, options)
+        for part in options.show:
+            print(f"\n{kind}: {part}", flush=True)
+            with one_thread():
+                PARTS[part](bench)
+
+
+if __name__ == "__main__":
+    main()

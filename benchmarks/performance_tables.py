@@ -1,0 +1,115 @@
+"""How accurate the three models are: Tables 8 and 9, and checks of the noise correction and of the intervals."""
+
+import numpy as np
+from sklearn.model_selection import cross_val_predict
+
+from benchmarks.performance_data import FOUR, show
+from mgp import FeatRegressor
+from mgp.performance import IndicatorModel, PerformanceModel, ReferenceModel, excess_noise, rse
+
+MODELS = {"indicator": IndicatorModel, "reference": ReferenceModel, "ours": PerformanceModel}
+_predictions = {}
+
+
+def predictions(bench, system):
+    """Return the training sample, the scored one and each model's predictions for it.
+
+    A system that has met no validation problem is scored on the last two fifths of its training problems.
+    """
+    if (key := (bench.kind, system)) not in _predictions:
+        train, test = bench.sample(system, bench.training), bench.sample(system, bench.validation)
+        if test is None:
+            met, cut = list(bench.training.items())[: len(train.value)], len(train.value) * 3 // 5
+            train, test = bench.sample(system, dict(met[:cut])), bench.sample(system, dict(met[cut:]))
+        fitted = {name: model().fit(train.problems, train.value) for name, model in MODELS.items()}
+        _predictions[key] = train, test, {name: model.predict(test.problems) for name, model in fitted.items()}
+    return _predictions[key]
+
+
+def table(bench):
+    """Print RSE as measured, and marked * with the noise cut to that of 100 runs, which takes two runs or more."""
+    rows = {}
+    for system in bench.scores.index.unique("system"):
+        row = rows[system] = dict(zip(("paper indicator", "paper reference"), bench.published(system), strict=True))
+        try:
+            train, test, predicted = predictions(bench, system)
+            row |= {"train": f"{len(train.value)}×{train.runs}", "test": f"{len(test.value)}×{test.runs}"}
+            row |= {name: rse(test.value, each) for name, each in predicted.items()}
+            if test.runs > 1 and bench.kind != "wind":  # The correction is for means, and wind has medians.
+                row |= {f"{name}*": rse(test.value, each, test.excess_noise) for name, each in predicted.items()}
+        except ValueError as error:
+            print(f"{system}: {error}")
+    show(rows)
+
+
+def targets(bench):
+    """Print the corrected RSE averaged over four systems, with a 90% bootstrap interval over the problems."""
+    parts = [predictions(bench, system)[1:] for system in FOUR]
+
+    def figures(rows):
+        errors = []
+        for test, predicted in parts:
+            noise = excess_noise(test.variance[rows], test.runs)
+            errors.append([rse(test.value[rows], each[rows], noise) for each in predicted.values()])
+        indicator, reference, ours = np.mean(errors, axis=0)
+        return indicator, reference, ours, reference - indicator, ours / indicator
+
+    count = min(len(test.value) for test, _ in parts)
+    resampled = [figures(rows) for rows in np.random.default_rng(0).integers(count, size=(1000, count))]
+    columns = zip(figures(np.arange(count)), *np.quantile(resampled, [0.05, 0.95], axis=0), strict=True)
+    names = [*MODELS, "reference - indicator", "ours / indicator"]
+    rows = {n: dict(zip(("corrected", "low", "high"), c, strict=True)) for n, c in zip(names, columns, strict=True)}
+    rows["indicator"]["paper"], rows["reference"]["paper"] = np.mean([bench.published(name) for name in FOUR], axis=0)
+    show(rows)
+    print("\nShare of validation problems within the 90% interval for a mean of as many runs as in training")
+    show({system: _coverage_as_measured(bench, system) for system in FOUR})
+
+
+def _coverage_as_measured(bench, system):
+    runs = min(sample.runs for sample in predictions(bench, system)[:2])
+    train, test = (bench.sample(system, problems, runs) for problems in (bench.training, bench.validation))
+    return {"runs": runs} | _coverage(PerformanceModel().fit(train.problems, train.value), test)
+
+
+def _coverage(model, test):
+    low, high = model.predict_interval(test.problems)
+    return {"coverage": np.mean((low <= test.value) & (test.value <= high)), "mean width": np.mean(high - low)}
+
+
+def many_runs(bench):
+    """On validation problems with 30 runs or more, compare the RSE from all runs with that from sets of three."""
+    scores = bench.scores
+    scores = scores[(scores.count(axis=1) >= 30) & scores.index.isin(list(bench.validation), level="problem")]
+    for system in scores.index.unique("system"):
+        own, train = scores.loc[system].dropna(axis=1), bench.sample(system, bench.training)
+        test = bench.sample(system, {name: bench.validation[name] for name in own.index})
+        print(f"{system}: trained on {len(train.value)}×{train.runs}, scored on {len(test.value)}×{test.runs}")
+        triples = np.split(own.to_numpy()[:, : test.runs // 3 * 3], test.runs // 3, axis=1)
+        rows = {}
+        for name, model in MODELS.items():
+            predicted = model().fit(train.problems, train.value).predict(test.problems)
+            measured = [rse(runs.mean(axis=1), predicted) for runs in triples]
+            corrected = [
+                rse(runs.mean(axis=1), predicted, excess_noise(runs.var(axis=1, ddof=1), 3)) for runs in triples
+            ]
+            rows[name] = {
+                "all runs*": rse(test.value, predicted, test.excess_noise),
+                "3 runs": np.mean(measured),
+                "3 runs*": np.mean(corrected),
+                "its deviation": np.std(corrected),
+            }
+        show(rows)
+        model = PerformanceModel().fit(train.problems, train.value, train.variance / train.runs)
+        show({"90% interval without noise": _coverage(model, test)})
+
+
+def feat(bench):
+    """Cross-validate a formula against kernel regression, on the training problems of the first of the four systems."""
+    train, rows = bench.sample(FOUR[0], bench.training), {}
+    formula = PerformanceModel(FeatRegressor(max_evaluations=2000, max_size=25, random_state=0))
+    for name, model in {"indicator": IndicatorModel(), "kernel": PerformanceModel(), "formula": formula}.items():
+        predicted = cross_val_predict(model, train.problems, train.value, cv=3)
+        rows[name] = {"corrected RSE": rse(train.value, predicted, train.excess_noise)}
+    show(rows)
+    print(IndicatorModel().fit(train.problems, train.value))
+    print(formula.fit(train.problems, train.value).regressor_.formula_)

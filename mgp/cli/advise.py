@@ -1,0 +1,83 @@
+"""Predict how well each system will do on a truth table or a sampled curve, without running any."""
+
+import argparse
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from mgp.performance import Advisor
+    from mgp.problems import Problem
+
+_HEADINGS = {
+    "success": "Predicted success rate (more is better)",
+    "nbrf": "Predicted NBRF, the standardised error of a run's best program (less is better)",
+}
+
+
+def add_to(commands: Any) -> None:
+    parser = commands.add_parser("advise", help="rank systems for a problem without running them", description=__doc__)
+    parser.add_argument(
+        "problem",
+        type=Path,
+        help="a CSV with a header, of inputs and then the output; or one line of a table's 0s and 1s",
+    )
+    parser.add_argument("--target", help="the output column (default: the last)")
+    source = parser.add_mutually_exclusive_group()
+    source.add_argument(
+        "--study", type=Path, help="learn from this file of `mgp study`, in place of the shipped models"
+    )
+    source.add_argument("--models", type=Path, help="use these models, which Advisor.save wrote from any study")
+    parser.add_argument("--run", action="store_true", dest="run_best", help="then run the best system once")
+    parser.add_argument("--seed", type=int, default=0, help="of that run, and the one that --study was made with")
+    parser.add_argument("--plot", type=Path, help="also draw the ranking here, as .png, .svg or .pdf")
+    parser.set_defaults(run=run)
+
+
+def run(options: argparse.Namespace) -> None:
+    from mgp.performance.reading import read_problem
+
+    problem = read_problem(options.problem, options.target)
+    advisor = _advisor(options, problem)
+    ranking = advisor.rank(problem)
+    print(f"{_HEADINGS[advisor.measure]}, with a 90% interval:\n")
+    print(ranking.rename_axis(None).to_string(float_format="{:.2f}".format))
+    print("\nEach model learnt from so many problems, with at least so many runs on each.")
+    if (ranking.runs == 1).any():
+        print("With 1 run, the interval also holds the luck of a single run, so it is wide.")
+    print(f"Best guess: {ranking.index[0]}")
+    if options.plot:
+        from mgp.performance.plots import plot_ranking
+
+        figure: Any = plot_ranking(ranking).figure
+        figure.savefig(options.plot)
+    if options.run_best:
+        name, result = advisor.run_best(problem, seed=options.seed)
+        outcome = "solved it" if result.success else f"reached an NBRF of {result.nbrf:.3g}"
+        print(f"\n{name} {outcome} in {result.evaluations:,} evaluations:\n{result.program}")
+
+
+def _advisor(options: argparse.Namespace, problem: "Problem") -> "Advisor":
+    from mgp.performance import Advisor
+
+    if options.models:
+        return Advisor.load(options.models)
+    if not options.study:
+        return Advisor.shipped(problem)
+
+    from mgp.baselines import paper_systems
+    from mgp.studies import paper
+    from mgp.studies.study import Study
+
+    if not options.study.is_file():
+        raise ValueError(f"There is no study file {options.study}")
+    # A study file holds digests of its problems, so only those that can be made again can be learnt from.
+    kind, make = (
+        ("boolean", paper.boolean_problems) if problem.kind == "boolean" else ("rational", paper.rational_problems)
+    )
+    study = Study(options.study, paper_systems(), make(), runs=2**31, seed=options.seed)
+    if study.results().empty:
+        raise ValueError(
+            f"{options.study} has no runs of `mgp study {kind} --seed {options.seed}`. For a study of your own systems "
+            "or problems, call Advisor.from_study(study).save(path) in Python, and give that file as --models"
+        )
+    return Advisor.from_study(study)

@@ -1,0 +1,145 @@
+"""Our own performance model: more indicators, kernel regression, bounds and intervals."""
+
+import warnings
+from numbers import Real
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+from scipy.special import ndtri
+from sklearn.base import clone
+from sklearn.model_selection import cross_val_predict
+
+from mgp.checks import check_number
+from mgp.performance.added import all_indicators
+from mgp.performance.estimator import ProblemRegressor, Problems
+from mgp.performance.kernel import KernelFit, fit_kernel
+from mgp.problems import Problem
+from mgp.threads import one_thread
+
+_MARGIN = 0.25  # How far past an indicator's training range a problem may lie, as a share of that range
+_ARRAYS = ("indicator_range_", "bounds_", "mean_", "dispersion_")
+
+
+class UnfamiliarProblemWarning(UserWarning):
+    """A problem is unlike those that the model was trained on."""
+
+
+class PerformanceModel(ProblemRegressor):
+    """Predict performance from the paper's indicators and ours, with an interval.
+
+    If every training value lies from 0 to 1, as success rates do, so do the predictions. If none is negative, no
+    prediction is.
+
+    Parameters
+    ----------
+    regressor : a scikit-learn regressor to use in place of kernel regression, such as `FeatRegressor`, which gives a
+        formula in the indicators' names. It models one system at a time.
+
+    Attributes
+    ----------
+    regressor_ : the fitted regressor.
+    indicator_names_, indicator_range_ : the indicators, and their least and greatest training values.
+    """
+
+    def __init__(self, regressor: Any = None) -> None:
+        self.regressor = regressor
+
+    def fit(self, problems: Problems, performance: ArrayLike, noise: ArrayLike | None = None) -> Self:
+        """Learn `performance`, which has a value for each problem, or a column for each system with NaN if not run.
+
+        `noise` is the variance of each of those values: that between runs, over their number. With it, intervals are
+        for the mean of endless runs. Without it, or where it is NaN, they are for a value measured as these were.
+        """
+        listed, values = self._training_set(problems, performance, several=self.regressor is None)
+        variances = np.zeros(values.shape) if noise is None else np.nan_to_num(np.asarray(noise, float))
+        if variances.shape != values.shape or (variances < 0).any():
+            raise ValueError(f"noise must hold variances, none negative, in the performance's shape {values.shape}")
+        table = _indicators(listed)
+        self.indicator_names_ = list(table.columns)
+        self.indicator_range_ = np.array([table.min(), table.max()])
+        least, greatest = np.nanmin(values), np.nanmax(values)
+        self.bounds_ = np.array([0 if least >= 0 else -np.inf, 1 if 0 <= least <= greatest <= 1 else np.inf])
+        self.mean_ = np.nanmean(values, axis=0)
+        if self.regressor is None:
+            with one_thread():
+                self.regressor_, held_out = fit_kernel(table.to_numpy(), values.reshape(len(values), -1))
+        else:
+            self.regressor_ = clone(self.regressor).fit(table, values)
+            held_out = cross_val_predict(self.regressor, table, values)
+        self.dispersion_ = self._dispersion(values, self._bounded(held_out), variances)
+        return self
+
+    def predict(self, problems: Problems) -> np.ndarray:
+        listed = self._new_problems(problems)
+        table = _indicators(listed)
+        if doubts := list(filter(None, self._doubts(table))):
+            message = f"{len(doubts)} of {len(listed)} problems are unlike the training ones. The first: {doubts[0]}"
+            warnings.warn(message, UnfamiliarProblemWarning, stacklevel=2)
+        return self._bounded(self.regressor_.predict(table.to_numpy() if self.regressor is None else table))
+
+    def predict_interval(self, problems: Problems, coverage: float = 0.9) -> tuple[np.ndarray, np.ndarray]:
+        """Return the lower and upper ends of an interval that should hold the share `coverage` of performances."""
+        check_number("coverage", coverage, Real, 0.01, 0.999)
+        predicted = self.predict(problems)
+        reach = ndtri((1 + coverage) / 2) * np.sqrt(self.dispersion_ * self._variance_shape(predicted))
+        return self._bounded(predicted - reach), self._bounded(predicted + reach)
+
+    def doubts(self, problems: Problems) -> list[str]:
+        """Say for each problem how it lies outside the training problems, or give "" if it does not."""
+        return self._doubts(_indicators(self._new_problems(problems)))
+
+    def to_arrays(self) -> dict[str, np.ndarray]:
+        """The fitted model as plain arrays, which `from_arrays` takes."""
+        if self.regressor is not None:
+            raise ValueError("Only a model with the default regressor can be stored as arrays")
+        own = {name: np.asarray(getattr(self, name)) for name in (*_ARRAYS, "indicator_names_", "problem_class_")}
+        return own | self.regressor_._asdict()
+
+    @classmethod
+    def from_arrays(cls, arrays: dict[str, np.ndarray]) -> Self:
+        model = cls()
+        for name in _ARRAYS:
+            setattr(model, name, arrays[name])
+        model.indicator_names_ = arrays["indicator_names_"].tolist()
+        model.problem_class_ = arrays["problem_class_"].item()
+        model.regressor_ = KernelFit(*(arrays[name] for name in KernelFit._fields))
+        return model
+
+    def _bounded(self, predicted: np.ndarray) -> np.ndarray:
+        return np.clip(predicted, *self.bounds_).reshape(-1, *self.mean_.shape)
+
+    def _variance_shape(self, predicted: np.ndarray) -> np.ndarray:
+        """Errors shrink towards a bound, though not to nothing, since a prediction may sit there by mistake."""
+        floor, ceiling = self.bounds_
+        if np.isfinite(ceiling):
+            return predicted * (1 - predicted) + 0.05
+        return predicted + 0.2 * self.mean_ if np.isfinite(floor) else np.ones_like(predicted)
+
+    def _dispersion(self, values: np.ndarray, held_out: np.ndarray, variances: np.ndarray) -> np.ndarray:
+        """The variance of held-out errors that noise does not explain, as a multiple of `_variance_shape`."""
+        excess = np.square(values - held_out) - variances
+        # With few runs the excess is mostly chance and may be negative, so it is taken one standard error high.
+        uncertainty = np.nanstd(excess, axis=0) / np.sqrt(np.isfinite(excess).sum(axis=0))
+        shape = np.nanmean(self._variance_shape(held_out), axis=0)
+        return (np.maximum(np.nanmean(excess, axis=0), 0) + uncertainty) / np.maximum(shape, np.finfo(float).tiny)
+
+    def _doubts(self, table: pd.DataFrame) -> list[str]:
+        if list(table.columns) != self.indicator_names_:
+            raise ValueError("The model was fitted by a version of mgp with other indicators. Fit it again")
+        low, high = self.indicator_range_
+        allowed = _MARGIN * (high - low) + 1e-6
+        doubts = []
+        for row in table.to_numpy():
+            # The worst offender is named. An indicator that never varied, such as the number of rows, comes first.
+            overshoot = np.maximum(low - row, row - high) / allowed
+            worst = int(np.where(low == high, 1e9 * (overshoot > 1), overshoot).argmax())
+            seen = f"always {low[worst]:.3g}" if low[worst] == high[worst] else f"{low[worst]:.3g} to {high[worst]:.3g}"
+            doubt = f"its indicator {table.columns[worst]!r} is {row[worst]:.3g}, where training had {seen}"
+            doubts.append(doubt if overshoot[worst] > 1 else "")
+        return doubts
+
+
+def _indicators(problems: list[Problem]) -> pd.DataFrame:
+    return pd.DataFrame(map(all_indicators, problems), dtype=float)
