@@ -1,0 +1,94 @@
+import argparse
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from mgp import Study
+from mgp.baselines import paper_systems
+from mgp.cli import advise
+from mgp.performance import Advisor
+from mgp.performance.reading import read_problem
+from mgp.problems import BooleanProblem, random_rational
+from mgp.studies.paper import boolean_problems
+
+BITS = "0111010000101101"
+TABLE = BooleanProblem([int(bit) for bit in BITS])
+
+
+@pytest.fixture
+def ask(tmp_path, capsys):
+    def ask(text, *arguments):
+        (tmp_path / "problem.csv").write_text(text)
+        parser = argparse.ArgumentParser()
+        advise.add_to(parser.add_subparsers())
+        options = parser.parse_args(["advise", str(tmp_path / "problem.csv"), *map(str, arguments)])
+        options.run(options)
+        return capsys.readouterr().out
+
+    return ask
+
+
+def curve(x, y):
+    return pd.DataFrame({"x": x, "y": y}).to_csv(index=False)
+
+
+def ranked(output):
+    rows = [line.split() for line in output.splitlines()]
+    return {row[0]: float(row[1]) for row in rows if len(row) == 6 and row[0] in paper_systems()}
+
+
+def test_a_truth_table_is_read_in_any_order_of_rows(tmp_path):
+    table = pd.DataFrame(TABLE.X, columns=list("abcd"), dtype=int).sample(frac=1, random_state=0)
+    table.insert(0, "out", TABLE.y[table.index])
+    table.to_csv(tmp_path / "table.csv", index=False)
+    assert read_problem(tmp_path / "table.csv", "out") == TABLE
+
+
+def test_a_truth_table_gets_all_systems_best_first(ask, tmp_path):
+    rates = ranked(ask(BITS, "--plot", tmp_path / "ranking.png"))
+    assert set(rates) == set(paper_systems())
+    assert list(rates.values()) == sorted(rates.values(), reverse=True)
+    assert 0 <= min(rates.values()) < max(rates.values()) <= 1
+    assert (tmp_path / "ranking.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_a_curve_gets_the_least_error_first(ask):
+    problem = random_rational(7)
+    errors = list(ranked(ask(curve(problem.X[::-1, 0].round(1), problem.y[::-1]))).values())
+    assert len(errors) == 21
+    assert errors == sorted(errors)
+
+
+def test_a_users_study_and_saved_models_give_the_same_advice(ask, tmp_path):
+    name = "sihc-subtree-500"
+    study = Study(tmp_path / "mine.db", {name: paper_systems()[name]}, boolean_problems(40), runs=2)
+    study.run()
+    Advisor.from_study(study).save(tmp_path / "mine.npz")
+    output = ask(BITS, "--study", study.path, "--run")
+    assert list(ranked(output)) == [name]
+    assert f"{paper_systems()[name].run(TABLE, seed=0).program}" in output
+    assert output.startswith(ask(BITS, "--models", tmp_path / "mine.npz"))
+    with pytest.raises(ValueError, match="no runs of `mgp study boolean --seed 1`"):
+        ask(BITS, "--study", study.path, "--seed", 1)
+    with pytest.raises(ValueError, match="not written by Advisor"):
+        ask(BITS, "--models", study.path)
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("01101001", "say nothing about truth tables of 3 inputs"),
+        ("0" * 16, "outside what the models were trained on"),
+        (curve(np.linspace(-1, 1, 50), np.sin(np.arange(50))), "'rows' is 50, where training had always 21"),
+        (curve(np.linspace(0, 2, 21), random_rational(7).y), "where training had always -1"),
+        (curve([0, 1, 2.5, 3.7], [1, 2, 4, 3]), "irregular"),
+        ("a,b,out\n0,0,1\n0,1,0\n0,1,0\n1,1,1\n", "each of its 4 rows once"),
+        ("0,0,1\n0,1,0\n1,0,0\n1,1,1\n", "row of column names"),
+        ("x,y\n0,1\n1,oops\n", "'oops'"),
+        ("011", "power of two"),
+    ],
+)
+def test_what_cannot_be_advised_on_is_told_why(ask, text, cause):
+    with pytest.raises(ValueError, match=cause):
+        ask(text)
