@@ -11,6 +11,7 @@ from mgp.problems import BooleanProblem, ForecastProblem, Problem, nbrf
 from mgp.problems.measures import standardise
 
 _TINY = 1e-6  # Keeps the logarithm of an exact fit, or of a zero, finite
+_RAREST = 1e-13  # Smaller chances are lost in rounding.
 _REWEIGHTINGS = 6
 _POLES = np.linspace(-1.5, 1.5, 61) + 0.0123  # Inputs span -1 to 1. The shift keeps poles off the usual grids.
 
@@ -51,10 +52,25 @@ def _formulas(problem: BooleanProblem) -> dict[str, float]:
     neighbours, sizes = function ^ formulas.ROW_BITS, formulas.smallest_sizes()
     found = {"gates": sizes[function], "near_gates": sizes[neighbours].mean(), "near_least": sizes[neighbours].min()}
     for depth in (5, 8):
-        rarity = -np.log(formulas.chances(depth)[np.append(function, neighbours)] + 1e-13)
+        rarity = -np.log(formulas.chances(depth)[np.append(function, neighbours)] + _RAREST)
         found |= {f"rarity{depth}": rarity[0], f"near_rarity{depth}": rarity[1:].mean()}
         found |= {f"near_commonest{depth}": rarity[1:].min()}
-    return found
+    return found | _approaches(function)
+
+
+def _approaches(function: int) -> dict[str, float]:
+    """How near short formulas come, alone or joined by OR, and how much rarer random trees get with each row gained."""
+    found = {}
+    for gates in (2, 4, 6):
+        found[f"wrong_rows{gates}"] = np.bitwise_count(formulas.within(gates) ^ function).min()
+    for gates in (1, 2, 3, 4):
+        short = formulas.within(gates)
+        covered = np.bitwise_or.reduce(short[short & function == short])
+        found[f"uncovered{gates}"] = np.bitwise_count(covered ^ function)
+    chances = formulas.chances(5)
+    by_wrong_rows = np.log(np.bincount(np.bitwise_count(np.arange(len(chances)) ^ function), chances) + _RAREST)
+    steps = np.diff(by_wrong_rows)
+    return found | {"last_step": steps[0], "step_before": steps[1], "rarity_three_off": -by_wrong_rows[3]}
 
 
 def _shape(target: np.ndarray) -> dict[str, float]:
@@ -77,7 +93,7 @@ def _extent(problem: Problem) -> dict[str, float]:
 
 
 def _fits(problem: Problem) -> dict[str, float]:
-    """The NBRF, for each row, of polynomials and of polynomials with one pole, fitted as the systems are scored."""
+    """The NBRF, for each row, of polynomials and of poles, fitted as the systems are scored."""
     target = standardise(problem.y)
     inputs = 2 * (problem.X - problem.X.min(axis=0)) / np.ptp(problem.X, axis=0) - 1
     found = {"peak_place": np.abs(inputs[np.abs(target).argmax()]).max()}
@@ -85,24 +101,33 @@ def _fits(problem: Problem) -> dict[str, float]:
     def powers(degree: int) -> np.ndarray:
         return np.column_stack([np.ones(len(target)), *(inputs**power for power in range(1, degree + 1))])
 
+    offsets = inputs.T[:, None] - _POLES[:, None]
+    poles = (offsets / (np.square(offsets) + _TINY**2)).reshape(-1, len(target), 1)
+
+    def with_each_pole(shared: np.ndarray) -> np.ndarray:
+        return np.concatenate([np.broadcast_to(shared, (len(poles), *shared.shape)), poles], axis=2)
+
     for degree in (1, 2, 3, 4, 6):
-        found[f"polynomial{degree}"] = _best_fit(powers(degree)[None], target)
-    poles = (1 / (inputs.T[:, None] - _POLES[:, None])).reshape(-1, len(target), 1)
-    for degree in (0, 1, 2):
-        shared = np.broadcast_to(powers(degree), (len(poles), *powers(degree).shape))
-        found[f"pole{degree}"] = _best_fit(np.concatenate([shared, poles], axis=2), target)
+        found[f"polynomial{degree}"], _ = _best_fit(powers(degree)[None], target)
+    found["bare_pole"], _ = _best_fit(poles, problem.y / (problem.y.std() + _TINY))
+    found["pole0"], best = _best_fit(with_each_pole(powers(0)), target)
+    found["pole1"], _ = _best_fit(with_each_pole(powers(1)), target)
+    found["two_poles"], _ = _best_fit(with_each_pole(np.hstack([powers(0), poles[best]])), target)
     return found
 
 
-def _best_fit(bases: np.ndarray, target: np.ndarray) -> float:
-    """Fit each of (bases, rows, terms) by least absolute error, and return the closest fit's NBRF for each row."""
+def _best_fit(bases: np.ndarray, target: np.ndarray) -> tuple[float, int]:
+    """Fit each of (bases, rows, terms) by least absolute error. Return the best one's NBRF for each row, and index."""
     weights, ridge = np.ones(bases.shape[:2]), _TINY * np.eye(bases.shape[2])
     for _ in range(_REWEIGHTINGS):
         weighted = bases.swapaxes(1, 2) * weights[:, None]
-        fits = (bases @ np.linalg.solve(weighted @ bases + ridge, weighted @ target[:, None]))[..., 0]
+        gram = weighted @ bases
+        # Terms can repeat each other, and near a pole they are too large for a fixed ridge to tell apart.
+        fits = (bases @ np.linalg.solve(gram + ridge * (1 + 1e-6 * gram), weighted @ target[:, None]))[..., 0]
         errors = np.abs(fits - target)
         weights = 1 / np.maximum(errors, 1e-3)
-    return _mismatch(target, fits[errors.sum(axis=1).argmin()])
+    best = int(errors.sum(axis=1).argmin())
+    return _mismatch(target, fits[best]), best
 
 
 def _forecasts(problem: ForecastProblem) -> dict[str, float]:

@@ -32,6 +32,12 @@ def smallest_sizes() -> np.ndarray:
 
 
 @cache
+def within(gates: int) -> np.ndarray:
+    """The functions that have a formula of at most so many gates."""
+    return np.flatnonzero(smallest_sizes() <= gates)
+
+
+@cache
 def chances(depth: int) -> np.ndarray:
     """The chance that a random full tree of this depth computes each function."""
     if not depth:

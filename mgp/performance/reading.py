@@ -6,29 +6,35 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from mgp.performance.grids import as_grid
 from mgp.problems import BooleanProblem, Problem, RegressionProblem
 from mgp.tables import read_table, split_target
 
-_BITS = re.compile(r"[01][01 ]*")
+_BITS = re.compile("[01]+")
 
 
 def read_problem(path: Path, target: str | None = None) -> Problem:
     """Read a CSV whose last column, or `target`, is the output. If it has only 0s and 1s, it is a truth table.
 
-    A truth table may also be just one line of outputs, in the order of `BooleanProblem`.
+    A truth table may also be just its outputs, in the order of `BooleanProblem`.
     """
+    text = path.read_text(encoding="utf-8-sig", errors="replace")
+    if _BITS.fullmatch(bits := "".join(text.split())):
+        return BooleanProblem([int(bit) for bit in bits])
     table = read_table(path)
-    header = [str(name).strip() for name in table.columns]
-    if table.empty and len(header) == 1 and _BITS.fullmatch(header[0]):
-        return BooleanProblem([int(bit) for bit in header[0].replace(" ", "")])
-    if len(header) < 2:
-        raise ValueError(f"{path} needs input and output columns with commas between them, but starts {header[0]!r}")
-    if pd.to_numeric(pd.Series(header), errors="coerce").notna().all():
+    if len(table.columns) < 2:
+        raise ValueError(f"{path} needs columns of inputs and an output, with commas between, not {table.columns[0]!r}")
+    if pd.to_numeric(table.columns, errors="coerce").notna().all():
         raise ValueError(f"{path} must start with a row of column names, such as x,y, but starts with numbers")
     inputs, output = split_target(table, table.columns[-1] if target is None else target)
-    if inputs.isin((0, 1)).all(axis=None) and output.isin((0, 1)).all():
-        return _truth_table(inputs.to_numpy(int), output.to_numpy())
-    return RegressionProblem(inputs, output)
+    try:
+        if inputs.isin((0, 1)).all(axis=None) and output.isin((0, 1)).all():
+            return _truth_table(inputs.to_numpy(int), output.to_numpy())
+        as_grid(problem := RegressionProblem(inputs, output))
+        return problem
+    except ValueError as error:
+        # An output in another column than the last shows up as bad inputs.
+        raise ValueError(f"{error}. The column {output.name!r} was taken as the output") from None
 
 
 def _truth_table(inputs: np.ndarray, output: np.ndarray) -> BooleanProblem:

@@ -86,6 +86,7 @@ def test_a_users_study_and_saved_models_give_the_same_advice(ask, tmp_path):
         ("a,b,out\n0,0,1\n0,1,0\n0,1,0\n1,1,1\n", "each of its 4 rows once"),
         ("0,0,1\n0,1,0\n1,0,0\n1,1,1\n", "row of column names"),
         ("x,y\n0,1\n1,oops\n", "'oops'"),
+        ("y,x\n1,0\n2.5,1\n3.7,2\n", "'x' was taken as the output"),
         ("011", "power of two"),
     ],
 )

@@ -127,6 +127,13 @@ def test_formula_sizes_and_chances_match_enumeration():
     assert all_indicators(parity(2))["gates"] == 3
 
 
+def test_a_sum_of_short_products_is_covered_but_not_matched():
+    a, b, c, d = parity(4).X.T
+    found = all_indicators(BooleanProblem(a & b | c & d))
+    assert (found["uncovered1"], found["wrong_rows2"] > 0, found["wrong_rows4"]) == (0, True, 0)
+    assert all_indicators(parity(4))["uncovered2"] == 8
+
+
 def test_cheap_fits_tell_a_cubic_from_a_pole():
     x = np.linspace(-1, 1, 21)
     cubic, pole = (all_indicators(rational_problem(y)) for y in (x**3 - x, 1 / (x - 0.16)))
