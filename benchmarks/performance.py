@@ -26,6 +26,7 @@ PARTS = {
     "table": tables.table,
     "targets": tables.targets,
     "many-runs": tables.many_runs,
+    "training-runs": tables.training_runs,
     "feat": tables.feat,
     "choice": uses.choice,
     "cost": uses.cost,

@@ -103,6 +103,17 @@ def many_runs(bench):
         show({"90% interval without noise": _coverage(model, test)})
 
 
+def training_runs(bench):
+    """Print the corrected validation RSE for the first of the four systems, trained on one run and on all."""
+    full, test, predicted = predictions(bench, FOUR[0])
+    train = bench.sample(FOUR[0], bench.training, 1)
+    fewer = {name: model().fit(train.problems, train.value).predict(test.problems) for name, model in MODELS.items()}
+    rows = {}
+    for runs, by_model in ((1, fewer), (full.runs, predicted)):
+        rows[f"{runs} of each"] = {name: rse(test.value, each, test.excess_noise) for name, each in by_model.items()}
+    show(rows)
+
+
 def feat(bench):
     """Cross-validate a formula against kernel regression, on the training problems of the first of the four systems."""
     train, rows = bench.sample(FOUR[0], bench.training), {}
