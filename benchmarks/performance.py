@@ -5,12 +5,14 @@ With --runs it first does the runs that the record lacks, and refits the shipped
 
 import argparse
 import warnings
+from collections import defaultdict
 from pathlib import Path
 
 from benchmarks import performance_tables as tables
 from benchmarks import performance_uses as uses
 from benchmarks.performance_data import CLASSES, load_bench
 from mgp import Study
+from mgp.baselines import AR
 from mgp.performance import Advisor, UnfamiliarProblemWarning
 from mgp.performance.record import extend_scores
 from mgp.performance.scores import DATA
@@ -27,6 +29,7 @@ PARTS = {
     "targets": tables.targets,
     "many-runs": tables.many_runs,
     "training-runs": tables.training_runs,
+    "per-day": tables.per_day,
     "feat": tables.feat,
     "choice": uses.choice,
     "cost": uses.cost,
@@ -39,12 +42,13 @@ def extend(bench, options):
     systems = {name: bench.systems[name] for name in options.systems or bench.systems}
     problems = dict(list(bench.problems.items())[options.first : options.problems])
     options.scratch.mkdir(parents=True, exist_ok=True)
-    repeated = {name: system for name, system in systems.items() if not name.startswith("ar-")}
-    # Nothing in AR is random, so one run is all of them.
-    for chosen, runs in ((systems, 1), (repeated, options.runs)):
-        if chosen:
-            study = Study(options.scratch / f"{bench.kind}.db", chosen, problems, runs)
-            print(f"{bench.kind}: {extend_scores(bench.path, study, options.jobs):,} new runs towards {runs} of each")
+    by_runs, new = defaultdict(dict), 0
+    for name, system in systems.items():
+        by_runs[1 if isinstance(system, AR) else options.runs][name] = system  # Nothing in AR is random.
+    for runs, chosen in by_runs.items():
+        study = Study(options.scratch / f"{bench.kind}.db", chosen, problems, runs)
+        new += extend_scores(bench.path, study, options.jobs)
+    print(f"{bench.kind}: {new:,} new runs")
     if bench.kind in CLASSES:
         ship(bench)
 

@@ -42,6 +42,21 @@ def table(bench):
     show(rows)
 
 
+def per_day(bench):
+    """NBRF is a sum, so stations differ mostly by their length. Print the RSE of length alone, and of NBRF for a day."""
+    rows = {}
+    for system in bench.scores.index.unique("system"):
+        train, test = bench.sample(system, bench.training), bench.sample(system, bench.validation)
+        train_days, test_days = (np.array([len(p.split()[1].y) for p in each.problems]) for each in (train, test))
+        rows[system] = {
+            "sum, by length": rse(test.value, np.polyval(np.polyfit(train_days, train.value, 1), test_days))
+        }
+        for name, model in MODELS.items():
+            predicted = model().fit(train.problems, train.value / train_days).predict(test.problems)
+            rows[system][f"daily, {name}"] = rse(test.value / test_days, predicted)
+    show(rows)
+
+
 def targets(bench):
     """Print the corrected RSE averaged over four systems, with a 90% bootstrap interval over the problems."""
     parts = [predictions(bench, system)[1:] for system in FOUR]

@@ -75,7 +75,9 @@ def cost(bench):
 
 def pictures(bench):
     """Draw Figure 1, the learning curves, the groups of systems and a ranking."""
-    figure, axes = pyplot.subplot_mosaic("aabbcc;dddeee", figsize=(13, 9.5), height_ratios=(4, 5), layout="constrained")
+    figure = pyplot.figure(figsize=(13, 9.5), layout="constrained")
+    top, bottom = figure.subfigures(2, height_ratios=(4, 5))
+    axes = top.subplot_mosaic("abc") | bottom.subplot_mosaic("de")
     train = bench.sample(FIGURE_1, bench.training)
     runs = bench.scores.loc[FIGURE_1].count(axis=1).reindex(list(bench.validation))
     test = bench.sample(FIGURE_1, {name: bench.validation[name] for name in runs.index[runs == runs.max()]})

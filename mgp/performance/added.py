@@ -138,8 +138,8 @@ def _forecasts(problem: ForecastProblem) -> dict[str, float]:
     found = {"gaps": np.isnan(as_grid(problem).values).mean(), "best_correlation": np.abs(strengths).max()}
     for count in (1, 5, 30):
         blend = standardise(later.X[:, strongest[:count]]) @ strengths[strongest[:count]]
-        # NBRF is a sum, and series differ in length.
-        found[f"lags{count}"] = _mismatch(later.y, blend) * len(later.y)
+        # Series differ in length, so the sum and the mean for a day say different things.
+        found |= {f"lags{count}": later.nbrf(blend), f"lags{count}_daily": _mismatch(later.y, blend)}
     return found
 
 

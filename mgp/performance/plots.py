@@ -23,6 +23,7 @@ def plot_predictions(actual: ArrayLike, predicted: ArrayLike, axes: Axes | None 
     ends = [np.min([actual, predicted]), np.max([actual, predicted])]
     axes.plot(ends, ends, color="black", linewidth=0.8)
     axes.text(0.04, 0.96, f"RSE {error:.2f}", transform=axes.transAxes, verticalalignment="top")
+    axes.locator_params(nbins=6)
     axes.set(xlabel="Actual", ylabel="Predicted", aspect="equal")
     return axes
 
