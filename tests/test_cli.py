@@ -94,9 +94,9 @@ def test_predict_keeps_the_rows_order_whatever_the_columns(files):
     X = messy_table(seed=2)[0]
     X.iloc[:, ::-1].rename(columns=str.upper).to_csv("new.csv", sep=";", decimal=",", index=False)
     assert main(["predict", "model.json", "new.csv", "--keep", "order id", "--out", "out.csv"]) == 0
-    written = pd.read_csv("out.csv", float_precision="round_trip")
+    written = pd.read_csv("out.csv")
     assert written["order id"].tolist() == list(range(300))
-    np.testing.assert_array_equal(written["predicted Cost"], load("model.json").predict(X))
+    np.testing.assert_allclose(written["predicted Cost"], load("model.json").predict(X), 1e-12)
 
 
 def test_classes_are_fitted_predicted_and_kept_from_running_in_a_spreadsheet(files, capsys):

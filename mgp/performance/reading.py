@@ -8,25 +8,29 @@ import pandas as pd
 
 from mgp.performance.grids import as_grid
 from mgp.problems import BooleanProblem, Problem, RegressionProblem
-from mgp.tables import read_table, split_target
+from mgp.tables.cells import as_numbers, find_column
+from mgp.tables.reading import read_table
 
 _BITS = re.compile("[01]+")
 
 
 def read_problem(path: Path, target: str | None = None) -> Problem:
-    """Read a CSV whose last column, or `target`, is the output. If it has only 0s and 1s, it is a truth table.
+    """Read a table whose last column, or `target`, is the output. If it has only 0s and 1s, it is a truth table.
 
     A truth table may also be just its outputs, in the order of `BooleanProblem`.
     """
     text = path.read_text(encoding="utf-8-sig", errors="replace")
     if _BITS.fullmatch(bits := "".join(text.split())):
         return BooleanProblem([int(bit) for bit in bits])
-    table = read_table(path)
+    table = read_table(path, [] if target is None else [target])
     if len(table.columns) < 2:
-        raise ValueError(f"{path} needs columns of inputs and an output, with commas between, not {table.columns[0]!r}")
+        raise ValueError(f"{path} needs columns of inputs and an output, but has only {table.columns[0]!r}")
     if pd.to_numeric(table.columns, errors="coerce").notna().all():
         raise ValueError(f"{path} must start with a row of column names, such as x,y, but starts with numbers")
-    inputs, output = split_target(table, table.columns[-1] if target is None else target)
+    inputs = pd.DataFrame({name: as_numbers(column) for name, column in table.items()}, table.index)
+    for row, column in np.argwhere(inputs.isna())[:1]:
+        raise ValueError(f"Column {table.columns[column]!r} has no value in {table.index.name} {table.index[row]}")
+    output = inputs.pop(table.columns[-1] if target is None else find_column(target, table.columns))
     try:
         if inputs.isin((0, 1)).all(axis=None) and output.isin((0, 1)).all():
             return _truth_table(inputs.to_numpy(int), output.to_numpy())

@@ -86,7 +86,6 @@ def _read_text(path: Path, wanted: set[str], verbatim: set[str]) -> pd.DataFrame
             keep_default_na=False,
             na_values=[""],
             decimal="," if comma else ".",
-            float_precision="round_trip",
             dtype={name: object for name in names if loose(name) in verbatim},
         )
     table.index = pd.RangeIndex(header + 2, header + 2 + len(table), name="line")
