@@ -15,8 +15,14 @@ def fit(labels, **settings):
 
 @pytest.mark.parametrize(
     "labels",
-    [RING > 0, 10 * RING - 3, np.array(["in", "on", "out"], object)[RING], 1.0 * (X[:, 0] * X[:, 1] > 0)],
-    ids=["bool", "int", "text", "float"],
+    [
+        RING > 0,
+        10 * RING - 3,
+        np.array(["in", "on", "out"], object)[RING],
+        1.0 * (X[:, 0] * X[:, 1] > 0),
+        RING.astype("M8[D]").astype("M8[us]"),
+    ],
+    ids=["bool", "int", "text", "float", "date"],
 )
 def test_curved_boundaries_and_labels_of_any_type(labels):
     model = fit(labels)

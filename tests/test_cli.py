@@ -86,7 +86,7 @@ def test_fit_says_what_it_left_out_and_scores_on_the_users_split(files):
     test = pd.read_csv("test.csv", keep_default_na=False, na_values=[""]).dropna(subset="Cost")
     assert status == 0
     assert held_out_r2(output) == round(load("model.json").score(test, test.Cost), 4) > 0.99
-    assert "1 rows with no 'Cost': lines 6" in notes
+    assert "1 rows with no 'Cost' are left out: lines 6" in notes
     assert re.findall(r"left out the column '(.*?)'", notes) == ["order id", "day", "site"]
 
 
@@ -128,3 +128,25 @@ def test_an_input_is_never_overwritten(files, capsys, command):
     assert main(command.split()) == 1
     assert "will not be overwritten" in capsys.readouterr().err
     assert Path(command.split()[-1]).read_bytes() == before
+
+
+def test_labels_and_categories_that_look_like_numbers_keep_their_spelling(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    rows = [
+        f"{kind};{row},5;{label}" for row in range(20) for kind, label in (("A", "01"), ("1,5", "1.10"), ("B", "1.1"))
+    ]
+    Path("a.csv").write_text("\n".join(["kind;x;y", *rows[:9], ";;", *rows[9:]]))
+    output = fit(
+        capsys, "a.csv", "--target", "y", "--classify", "--test", "a.csv", "--effort", 0.01, "--out", "m.json"
+    )[1]
+    assert "Held-out accuracy  1.0000" in output
+    assert main(["predict", "m.json", "a.csv"]) == 0
+    output, notes = capsys.readouterr()
+    assert [line.split(",")[0] for line in output.splitlines()[1:]] == ["01", "1.10", "1.1"] * 20
+    assert "blank, and get no prediction: lines 11" in notes
+
+
+def test_a_spreadsheet_formula_refers_to_where_the_table_lies(files, capsys):
+    messy_table()[0].add_prefix(" ").to_excel("sheet.xlsx", index=False, startrow=3, startcol=2)
+    assert main(["export", "model.json", "--format", "spreadsheet", "--table", "sheet.xlsx"]) == 0
+    assert set(re.findall(r"\b[A-Z]\d+\b", capsys.readouterr().out)) == {"C5", "D5", "E5"}

@@ -80,9 +80,8 @@ def _training_and_test(options: argparse.Namespace) -> list[tuple[Any, Any]]:
     from mgp.tables.inputs import learn_inputs
     from mgp.tables.reading import read_table
 
-    X, y = split_target(
-        read_table(options.table, [options.target], options.categories), options.target, options.classify
-    )
+    verbatim = options.categories + [options.target] * options.classify
+    X, y = split_target(read_table(options.table, [options.target], verbatim), options.target, options.classify)
     X = X.astype({find_column(name, X.columns): "category" for name in options.categories})
     X = X.drop(columns=[find_column(name, X.columns) for name in options.ignore])
     # Judged on all the rows, so that a faulty cell is named before the search wherever the split would put it.

@@ -24,7 +24,7 @@ def add_to(commands: Any) -> None:
     parser.add_argument("--keep", nargs="+", default=[], metavar="COLUMN", help="copy these beside the predictions")
     parser = with_model("export", export, "a file (default: the standard output)")
     parser.add_argument("--format", choices=_FORMATS, default="text")
-    parser.add_argument("--table", type=Path, help="for a spreadsheet, the table whose column order it has, from A")
+    parser.add_argument("--table", type=Path, help="for a spreadsheet, the table to whose first row it should refer")
     parser = with_model("report", report, "the page (default report.html)", Path("report.html"))
     parser.add_argument("table", type=Path, nargs="?", help="rows to score and plot on, best ones held out")
     parser = commands.add_parser("score", help="score a typed-in formula on a table", description=score.__doc__)
@@ -53,11 +53,16 @@ def predict(options: argparse.Namespace) -> None:
     """Predict each row of a table, in its order."""
     import pandas as pd
 
-    from mgp.cli.data import read_for
+    from mgp.cli.data import grid_for, note_rows
     from mgp.tables.cells import as_text, find_column, inert
+    from mgp.tables.reading import without_filler
 
     formula = _model_for(options).formula_
-    table = read_for(formula, options.table, options.keep, keep_gaps=True)
+    grid = grid_for(formula, options.table, options.keep)
+    table = without_filler(grid)
+    inner = grid.loc[: table.index.max() if len(table) else 0]
+    table = inner if grid.shape[1] == 1 else table  # In one column, a blank row can only be a gap.
+    note_rows(inner.index.difference(table.index), "are blank, and get no prediction")
     columns = {name: as_text(table[name]) for name in (find_column(each, table.columns) for each in options.keep)}
     columns[f"predicted {formula.target}"] = formula.predict(table)
     if formula.classes is not None:
@@ -73,13 +78,16 @@ def predict(options: argparse.Namespace) -> None:
 
 def export(options: argparse.Namespace) -> None:
     """Write a model as text, LaTeX, NumPy code or a spreadsheet formula."""
-    from mgp.cli.data import note, read_for
+    from mgp.cli.data import grid_for, note
     from mgp.model.exports import row_of_cells
 
     formula = _model_for(options).formula_
     if options.format != "spreadsheet":
         return _write(getattr(formula, f"to_{options.format}")().rstrip() + "\n", options.out)
-    cells = row_of_cells(tuple(read_for(formula, options.table).columns) if options.table else formula.inputs.columns)
+    cells = row_of_cells(formula.inputs.columns)
+    if options.table:
+        grid = grid_for(formula, options.table)
+        cells = row_of_cells(tuple(grid.columns), max(grid.first_valid_index() or 0, 2))
     _write(formula.to_spreadsheet(cells) + "\n", options.out)
     for column in dict.fromkeys(each.column for each in formula.definitions.values()):
         note(f"{cells[column]} is {column!r}")
@@ -100,9 +108,12 @@ def score(options: argparse.Namespace) -> None:
     """Score a typed-in formula on a table, as it stands."""
     from dataclasses import replace
 
-    from mgp.cli.data import scored_rows
+    import numpy as np
+
+    from mgp.cli.data import note_rows, scored_rows
     from mgp.model.formula import Formula
 
     formula = replace(Formula.parse(options.formula), target=options.target.strip())
     X, y = scored_rows(formula, options.table)
+    note_rows(X.index[~np.isfinite(formula.predict(X))], "have a gap, or give no finite value")
     print(f"R²  {formula.score(X, y):.4f}  ({len(y)} rows)")

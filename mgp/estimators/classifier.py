@@ -23,10 +23,13 @@ class FeatClassifier(ClassifierMixin, FeatEstimator):
     def _targets(self, y: np.ndarray, weights: np.ndarray) -> tuple[list[np.ndarray], tuple[Any, ...]]:
         if pd.isna(y).any():
             raise ValueError(f"Input y contains NaN: row {pd.isna(y).argmax()} has no class")
+        if y.dtype.kind == "M":  # Finer units would come back as integers.
+            y = y.astype("datetime64[us]")
         labels = np.array(y.tolist()) if y.dtype == object and len(set(map(type, y))) == 1 else y
-        if labels.dtype == object:
+        if labels.dtype == object and len(set(map(type, y))) > 1:
             raise ValueError("The labels in y must all be of one type, such as text or whole numbers")
-        check_classification_targets(labels)
+        if labels.dtype.kind in "fc":  # As in scikit-learn, fractions are taken for a regression's target.
+            check_classification_targets(labels)
         classes = np.unique(labels[weights > 0])
         if not 2 <= len(classes) <= MOST_CLASSES:
             raise ValueError(f"A classifier needs from 2 to {MOST_CLASSES} classes, but y has {len(classes)} class(es)")

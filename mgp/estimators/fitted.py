@@ -39,7 +39,7 @@ class FittedMixin(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimat
         if not has_names:
             del self.feature_names_in_
         if self.formula_.classes is not None:
-            self.classes_ = np.array(self.formula_.classes)
+            self.classes_ = self.formula_.labels
 
     @property
     def _fitted(self) -> Formula:
@@ -111,7 +111,11 @@ class FittedMixin(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimat
     def save(self, path: str | PathLike[str]) -> None:
         """Write the whole front as JSON, for `mgp.load`. Settings that are code or objects are not kept."""
         chosen = int(self.front_table().chosen.argmax())
-        settings = {name: value for name, value in self.get_params(deep=False).items() if _is_data(value)}
+        given = {
+            name: np.asarray(value).tolist() if isinstance(value, np.generic | np.ndarray) else value
+            for name, value in self.get_params(deep=False).items()
+        }
+        settings = {name: value for name, value in given.items() if _is_data(value)}
         settings.pop("checkpoint", None)
         has_names = hasattr(self, "feature_names_in_")
         storage.save(storage.Saved(self.front_, chosen, self.n_evaluations_, self.history_, settings, has_names), path)

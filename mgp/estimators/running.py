@@ -60,7 +60,13 @@ class Run:
         setup = set_up()
         with Nursery(setup, set_up, estimator.n_jobs or 1) as nursery:
             self._search(setup, nursery, started + (estimator.max_time or setup.max_time))
-        return conclude(search.archive, setup, rows, blank)
+        try:
+            return conclude(search.archive, setup, rows, blank)
+        except KeyboardInterrupt:
+            warnings.warn(
+                "The search is over, and its model is being refitted. Ctrl-C again discards it.", stacklevel=3
+            )
+            return conclude(search.archive, setup, rows, blank)
 
     def _search(self, setup: Setup, nursery: Nursery, deadline: float) -> None:
         search, verbose, saved = self.progress.search, self._estimator.verbose, time.monotonic()

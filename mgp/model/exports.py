@@ -65,7 +65,13 @@ COLUMNS = {columns!r}
 
 
 def _cells(X, name):
-    return X[name] if hasattr(X, "columns") or hasattr(X, "keys") else np.asarray(X)[:, COLUMNS.index(name)]
+    labels = list(X) if isinstance(X, dict) else getattr(X, "columns", ())
+    for label in labels:
+        if name in (str(label), f"x{{label}}" if isinstance(label, int) else None):
+            return X[label]
+    if any(isinstance(label, str) for label in labels) and COLUMNS != [f"x{{n}}" for n in range(len(COLUMNS))]:
+        raise KeyError(name)
+    return np.asarray(X)[:, COLUMNS.index(name)]
 
 
 def _text(X, name):

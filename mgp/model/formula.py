@@ -1,8 +1,10 @@
 """The fitted model, which is exactly the formula that it prints."""
 
 import math
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from datetime import datetime
 from functools import partial
 from typing import TYPE_CHECKING, Any, Self
 
@@ -44,6 +46,8 @@ class Formula:
     def parse(cls, text: str) -> Self:
         """Read a typed-in formula over column names, to predict or score with. A name with spaces goes in backticks."""
         names = names_in(text)
+        if numbers := [int(name[1:]) for name in names if re.fullmatch(r"x(0|[1-9]\d{0,3})", name)]:
+            names = tuple(dict.fromkeys([*(f"x{each}" for each in range(max(numbers) + 1)), *names]))  # As in an array
         expression = parse_typed(text, {name: Variable(column) for column, name in enumerate(names)})
         return cls((expression,), Inputs(names, tuple(map(Definition, names)), {}, {}))
 
@@ -64,6 +68,12 @@ class Formula:
         return list(dict.fromkeys(term for each in self.expressions for term, _ in as_sum(each).terms)) or [1.0]
 
     @property
+    def labels(self) -> np.ndarray:
+        """The classes as an array, of the type that they were given in."""
+        classes = self.classes or ()
+        return np.array(classes, "datetime64[us]" if all(isinstance(each, datetime) for each in classes) else None)
+
+    @property
     def labelled(self) -> list[tuple[str, Expression]]:
         if self.classes is None:
             return [(self.target, self.expressions[0])]
@@ -80,7 +90,7 @@ class Formula:
     def predict(self, X: ArrayLike) -> np.ndarray:
         if self.classes is None:
             return self.outputs(X)[:, 0]
-        return np.array(self.classes)[self.predict_proba(X).argmax(axis=1)]
+        return self.labels[self.predict_proba(X).argmax(axis=1)]
 
     def predict_proba(self, X: ArrayLike) -> np.ndarray:
         if self.classes is None:

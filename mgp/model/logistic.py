@@ -12,7 +12,7 @@ from mgp.program.algebra import linear
 from mgp.program.expression import Expression, evaluate
 from mgp.rows import Rows, mean_and_spread
 
-_MOST_ROWS = 50_000
+_MOST_CELLS = 100_000  # Rows times classes, beyond which more rows only cost time
 _INVERSE_RIDGE = 10.0  # On standardised features. It keeps separable classes from getting infinite scores.
 
 
@@ -21,7 +21,7 @@ def logistic_fit(features: Sequence[Expression], rows: Rows) -> tuple[list[Expre
     indicators = rows.targets if len(rows.targets) > 1 else np.vstack([1 - rows.targets, rows.targets])
     labels = indicators.argmax(axis=0)
     # A class too rare for the sample keeps its first row.
-    taken = np.union1d(np.arange(min(rows.length, _MOST_ROWS)), indicators.argmax(axis=1))
+    taken = np.union1d(np.arange(min(rows.length, _MOST_CELLS // len(indicators))), indicators.argmax(axis=1))
     labels, weights, inputs = labels[taken], rows.weights[taken], rows.inputs[:, taken]
     weights = weights * rows.observations[taken].sum() / weights.sum()
     values = np.array([evaluate(each, inputs, len(taken)) for each in features or [0.0]])

@@ -64,7 +64,7 @@ def front(model: Fitted, X: ArrayLike | None = None, y: ArrayLike | None = None)
 def _error(formula: Formula, X: ArrayLike, y: np.ndarray) -> float:
     if formula.classes is None:
         return float(np.mean((formula.predict(X) - y) ** 2))
-    chances = (formula.predict_proba(X) * (y[:, None] == np.array(formula.classes))).sum(axis=1)
+    chances = (formula.predict_proba(X) * (y[:, None] == formula.labels)).sum(axis=1)
     return float(-np.log(np.maximum(chances, 1e-15)).mean())
 
 

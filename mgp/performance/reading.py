@@ -8,7 +8,7 @@ import pandas as pd
 
 from mgp.performance.grids import as_grid
 from mgp.problems import BooleanProblem, Problem, RegressionProblem
-from mgp.tables.cells import as_numbers, find_column
+from mgp.tables.cells import as_numbers, find_column, place_of
 from mgp.tables.reading import read_table
 
 _BITS = re.compile("[01]+")
@@ -29,7 +29,7 @@ def read_problem(path: Path, target: str | None = None) -> Problem:
         raise ValueError(f"{path} must start with a row of column names, such as x,y, but starts with numbers")
     inputs = pd.DataFrame({name: as_numbers(column) for name, column in table.items()}, table.index)
     for row, column in np.argwhere(inputs.isna())[:1]:
-        raise ValueError(f"Column {table.columns[column]!r} has no value in {table.index.name} {table.index[row]}")
+        raise ValueError(f"Column {table.columns[column]!r} has no value in {place_of(table, row)}")
     output = inputs.pop(table.columns[-1] if target is None else find_column(target, table.columns))
     try:
         if inputs.isin((0, 1)).all(axis=None) and output.isin((0, 1)).all():

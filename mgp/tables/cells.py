@@ -60,10 +60,14 @@ def as_numbers(column: pd.Series, advice: str = "") -> np.ndarray:
     """Return the numbers, with NaN where there is none, or name the first cell that is something else."""
     numbers, strange = try_numbers(column)
     for row in np.flatnonzero(strange | np.isinf(numbers))[:1]:
-        place = f"{column.index.name or 'row'} {column.index[row]}"
-        cell = text_of(column.iloc[row])
+        place, cell = place_of(column, row), text_of(column.iloc[row])
         raise ValueError(f"Column {column.name!r} must hold finite numbers, but {place} has {cell!r}.{advice}")
     return numbers
+
+
+def place_of(table: pd.Series | pd.DataFrame, row: int) -> str:
+    """Name a row as its user knows it. A table from a file is indexed by line."""
+    return f"{table.index.name or 'row'} {table.index[row]}"
 
 
 def find_column(name: str, columns: Iterable[str]) -> str:
@@ -90,4 +94,6 @@ def listed(names: Iterable[object], most: int = 20) -> str:
 
 def inert(text: pd.Series) -> pd.Series:
     """Put an apostrophe before text that a spreadsheet would run as a formula."""
-    return text.replace(r"^(?=[=+\-@\t\r])(?![+-][\d.]+$)", "'", regex=True)
+    if is_numeric(text):
+        return text
+    return text.astype(object).replace(r"^(?=[=+\-@\t\r])(?![+-][\d.]+(?:[eE][+-]?\d+)?$)", "'", regex=True)

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from sklearn.utils import check_array
 
-from mgp.tables.cells import as_numbers, as_text, is_frame, is_numeric, listed, series, try_numbers
+from mgp.tables.cells import as_numbers, as_text, is_frame, is_numeric, listed, series, text_of, try_numbers
 
 MOST_CATEGORIES = 100  # Of one column. The rarer ones get no indicator.
 _IDENTIFIER_NAME = re.compile(
@@ -18,7 +18,7 @@ _IDENTIFIER_NAME = re.compile(
 _DATE = re.compile(
     r"(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/. ](\d\d?|[A-Za-z]{3,9})[-/. ]\d{2,4}|[A-Za-z]{3,9} \d\d?, \d{4})([ T].*)?"
 )
-_AMOUNT = re.compile(r"[(+-]?([$€£¥] ?-?[\d.,]+|[\d.,]+ ?[%$€£¥])\)?")
+_AMOUNT = re.compile(r"[(+-]?([$€£¥] ?-?[\d.,]+|[\d.,]+ ?[%$€£¥]|\d+[.,]\d+ ?[^\d\s]{1,6})\)?")
 
 
 class InputWarning(UserWarning):
@@ -66,7 +66,8 @@ class Inputs(NamedTuple):
         definitions = {index: self.definitions[index] for index in wanted}
         table = self._columns_of(as_table(X), dict.fromkeys(each.column for each in definitions.values()))
         cells = {
-            name: as_text(column) if name in self.categories else as_numbers(column) for name, column in table.items()
+            name: _categories(column, self.categories[name]) if name in self.categories else as_numbers(column)
+            for name, column in table.items()
         }
         if warn:
             self._warn_of_surprises(cells, definitions.values())
@@ -74,7 +75,9 @@ class Inputs(NamedTuple):
 
     def _columns_of(self, table: Any, needed: Collection[str]) -> dict[str, pd.Series]:
         given, by_position = column_names(table), self.columns == _numbered(len(self.columns))
-        if given is None or (by_position and needed and not set(needed) & set(given)):
+        if given is None and any(each.kind == "number" and each.fill is None for each in self.definitions):
+            given = _numbered(table.shape[1])  # A typed-in formula has no training order to go by.
+        elif given is None or (by_position and needed and not set(needed) & set(given)):
             if table.shape[1] != len(self.columns):
                 raise ValueError(f"X has {table.shape[1]} features, but the formula is expecting {len(self.columns)}")
             given = self.columns
@@ -106,6 +109,17 @@ class Inputs(NamedTuple):
             warnings.warn(message, InputWarning, stacklevel=5)
 
 
+def _categories(column: pd.Series, known: list[str]) -> np.ndarray:
+    """Return each cell's text. A code such as 007 that has been read as a number is given its spelling back."""
+    if not is_numeric(column):
+        return as_text(column)
+    numbers = try_numbers(pd.Series(known))[0].tolist()
+    spellings = {
+        text_of(number): each for number, each in zip(numbers, known, strict=True) if text_of(number) not in known
+    }
+    return np.array([spellings.get(each, each) for each in as_text(column)], object)
+
+
 def _values(definition: Definition, cells: np.ndarray) -> np.ndarray:
     if definition.kind == "category":
         return (cells == definition.category).astype(float)
@@ -126,9 +140,9 @@ def as_table(X: Any, estimator: Any = None) -> Any:
 
 
 def column_names(table: Any) -> tuple[str, ...] | None:
-    """Return the names of a frame's columns, if they are text."""
-    if not any(isinstance(name, str) for name in table.columns):
-        return None
+    """Return the names of a frame's columns, unless they are merely numbered in order."""
+    if set(table.columns) == set(range(table.shape[1])):
+        return None if list(table.columns) == sorted(table.columns) else tuple(f"x{each}" for each in table.columns)
     names = pd.Index(map(str, table.columns))
     if names.has_duplicates:
         raise ValueError(f"More than one column is named {listed(names[names.duplicated()].unique())}")

@@ -3,7 +3,7 @@ import pandas as pd
 import polars as pl
 import pytest
 
-from mgp import FeatRegressor, InputWarning
+from mgp import FeatRegressor, Formula, InputWarning
 from tests.support import AWKWARD, messy_table
 
 X, y = messy_table()
@@ -90,3 +90,29 @@ def test_numeric_codes_can_be_marked_as_categories():
     codes = pd.DataFrame({"code": np.tile([7, 3, 3, 12, 40], 20)})
     target = codes.code.map({7: 1.0, 3: 5.0, 12: -2.0, 40: 3.0})
     np.testing.assert_allclose(fit(codes.astype("category"), target).predict(codes * 1.0), target, atol=1e-6)
+
+
+@pytest.mark.parametrize("labels", [[2019, 2020], [0, 1], ["a", 2020]])
+def test_labels_that_are_numbers_are_matched_too(labels):
+    frame = pd.DataFrame(np.random.default_rng(0).random((50, 2)), columns=labels)
+    target, module = frame[labels[0]] - 2 * frame[labels[1]], {}
+    model = fit(frame, target)
+    exec(model.to_numpy(), module)
+    for predict in (model.predict, module["predict"]):
+        np.testing.assert_allclose(predict(frame[labels[::-1]]), target, atol=1e-9)
+
+
+def test_a_typed_formula_reads_an_array_by_number_only():
+    assert Formula.parse("x2 - x0").predict([[1.0, 5, 10, 7]]).tolist() == [9]
+    with pytest.raises(ValueError, match="needs the columns 'b', 'a'"):
+        Formula.parse("b - a").predict([[1.0, 10]])
+
+
+def test_codes_read_as_numbers_get_their_spelling_back():
+    codes, target = pd.DataFrame({"code": ["007", "008", "009"] * 20}), [1.0, 5, 2] * 20
+    np.testing.assert_allclose(fit(codes.astype("category"), target).predict(codes.astype(int)), target, atol=1e-4)
+
+
+def test_a_target_of_dates_is_refused():
+    with pytest.raises(ValueError, match="not dates"):
+        fit(X, X.day)

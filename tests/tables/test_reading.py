@@ -35,6 +35,7 @@ def assert_clean(table):
         "Prices;;\n;;\n" + EUROPEAN,
         EUROPEAN.replace("1200", "1.200").replace("\n;a", "\nn/a;a"),
         EUROPEAN.replace(";", "\t"),
+        "Target:,price\n" + CLEAN,
     ],
 )
 def test_files_as_people_save_them(tmp_path, text):
@@ -61,7 +62,12 @@ def test_other_formats(tmp_path):
         ("a.csv", "size,prix €\n1,2\n".encode("cp1252"), "not UTF-8"),
         ("a.csv", b"a,a,b\n1,2,3\n", "more than one column is named 'a'"),
         ("a.csv", b"a,b\n1,2\n3,4,5\n6,7\n", "line 3"),
-        ("a.csv", b'a,b\n"1,234",2\n"5,678",3\n', "'1,234' could mark thousands or decimals"),
+        ("a.csv", b'a,b\n"1,234",2\n"5,678",3\n', "'1,234' in column 'a', line 2, could have"),
+        ("a.csv", b'a,b\n1.234,3\n"2,5",4\n3.125,5\n', "line 2, could have"),
+        ("a.csv", b'a,b\n1.25,3\n"2,125",4\n3.125,5\n', "'2,125' in column 'a', line 3"),
+        ("a.csv", b"a;b\n1.25;3\n2,5;4\n3.5;5\n", "'2,5' .* another decimal mark"),
+        ("a.csv", b"a;b\n1.200;3\n950;4\n", "'1.200' .* could have"),
+        ("a.csv", b'n,a,b\nx,1,2\n"y,3,4\nz,5,6\nw",7,8\n', "line 3 holds whole rows"),
         ("a.csv.gz", b"a,b\n", "cannot be read"),
         ("a.xlsx", b"a,b\n", "cannot be read"),
         ("a.parquet", b"a,b\n", "cannot be read"),
@@ -84,3 +90,33 @@ def test_column_names_forgive_case_and_spaces_unless_that_is_ambiguous():
     assert find_column("T", ["T", "t"]) == "T"
     with pytest.raises(ValueError, match="could be any"):
         find_column("ab", ["Ab", "aB"])
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("a;b\n1,5;0.250\n2,5;1.125\n", [0.25, 1.125]),
+        ("a;b\n1,5;1.200\n2,5;950\n", [1200, 950]),
+        ("a;b\n" + "1;2\n" * 250 + "3;1,250\n", [2] * 250 + [1.25]),
+        ('a,b\n0.5,"1,200"\n1.5,950\n', [1200, 950]),
+        ("a,b\nx;z,1.5\nu;v,3\nx;v,5\n", [1.5, 3, 5]),
+        ('a,b\n"two\nlines",1\nc,2\n', [1, 2]),
+        ("Report\n,b\n0,4\n1,5\n", [4, 5]),
+    ],
+    ids=range(7),
+)
+def test_each_column_is_read_by_its_own_evidence(tmp_path, text, expected):
+    (tmp_path / "a.csv").write_text(text)
+    assert as_numbers(read_table(str(tmp_path / "a.csv"))["b"]).tolist() == expected
+
+
+def test_a_last_row_of_totals_is_left_out_with_a_warning(tmp_path):
+    (tmp_path / "a.csv").write_text(CLEAN + "-0.25,Total,1212.75\n")
+    with pytest.warns(UserWarning, match="totals in line 6"):
+        assert_clean(read_table(tmp_path / "a.csv"))
+
+
+def test_a_spreadsheets_error_cell_is_no_gap(tmp_path):
+    pd.DataFrame({"a": [1, "#DIV/0!", "#N/A"], "b": 2}).to_excel(tmp_path / "a.xlsx", index=False)
+    with pytest.raises(ValueError, match="row 3 has '#DIV/0!'"):
+        as_numbers(read_table(tmp_path / "a.xlsx")["a"])
