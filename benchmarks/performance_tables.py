@@ -43,7 +43,7 @@ def table(bench):
 
 
 def per_day(bench):
-    """NBRF is a sum, so stations differ mostly by their length. Print the RSE of length alone, and of NBRF for a day."""
+    """NBRF is a sum, so stations differ mostly by length. Print the RSE of length alone, and of NBRF for a day."""
     rows = {}
     for system in bench.scores.index.unique("system"):
         train, test = bench.sample(system, bench.training), bench.sample(system, bench.validation)
