@@ -103,19 +103,21 @@ def many_runs(bench):
         rows = {}
         for name, model in MODELS.items():
             predicted = model().fit(train.problems, train.value).predict(test.problems)
-            measured = [rse(runs.mean(axis=1), predicted) for runs in triples]
-            corrected = [
-                rse(runs.mean(axis=1), predicted, excess_noise(runs.var(axis=1, ddof=1), 3)) for runs in triples
-            ]
+            # Pooling the sets tests for bias. One set alone is a ratio of two noisy sums, so its spread is given too.
+            pooled, repeated = np.vstack(triples), np.tile(predicted, len(triples))
             rows[name] = {
                 "all runs*": rse(test.value, predicted, test.excess_noise),
-                "3 runs": np.mean(measured),
-                "3 runs*": np.mean(corrected),
-                "its deviation": np.std(corrected),
+                "3 runs": rse(pooled.mean(axis=1), repeated),
+                "3 runs*": _corrected(pooled, repeated),
+                "deviation of one set": np.std([_corrected(runs, predicted) for runs in triples]),
             }
         show(rows)
         model = PerformanceModel().fit(train.problems, train.value, train.variance / train.runs)
         show({"90% interval without noise": _coverage(model, test)})
+
+
+def _corrected(scores, predicted):
+    return rse(scores.mean(axis=1), predicted, excess_noise(scores.var(axis=1, ddof=1), scores.shape[1]))
 
 
 def training_runs(bench):
