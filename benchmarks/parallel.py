@@ -36,7 +36,7 @@ def compare(name: str, job: Callable[[int], object]) -> None:
 
 
 def study(folder: Path) -> None:
-    problems = boolean_problems(25) | rational_problems(25)
+    problems = boolean_problems(50) | rational_problems(50)
     Study(folder / "warm.db", paper_systems(), boolean_problems(1) | rational_problems(1)).compute()
     compare("Study", lambda n_jobs: Study(folder / f"{n_jobs}.db", paper_systems(), problems).compute(n_jobs))
     seconds = Study(folder / "1.db", paper_systems(), problems).results(seconds=True).seconds.mean()

@@ -1,5 +1,6 @@
 """A pool of actors that hold their data, take one batch at a time, and are replaced when they die."""
 
+import gc
 import os
 import time
 from collections import deque
@@ -27,6 +28,7 @@ def no_capacity() -> ClusterError:
 class _Actor:
     def prepare(self, make_worker: Callable[..., Callable[[Any], Any]], arguments: tuple) -> None:
         self._work = make_worker(*arguments)
+        gc.freeze()  # Otherwise every full collection walks all that the libraries have imported.
 
     def work(self, batch: Any) -> Any:
         return self._work(batch)

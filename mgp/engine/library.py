@@ -34,7 +34,7 @@ class Library:
         engine, program = self._evaluator, encode([individual[feature]])
         index, step = screen(
             engine.slots(individual),
-            individual.fit.coefficients.copy(),  # An array that came through Ray is read-only.
+            individual.fit.coefficients,
             program,
             feature,
             individual[feature].instruction(node),

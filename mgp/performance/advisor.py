@@ -1,5 +1,6 @@
 """Rank systems for a problem that none of them has met."""
 
+import io
 from collections.abc import Mapping
 from dataclasses import dataclass
 from os import PathLike
@@ -10,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from mgp.checks import check_choice
+from mgp.files import write_atomically
 from mgp.performance.estimator import problem_class
 from mgp.performance.model import PerformanceModel
 from mgp.performance.scores import DATA, MEASURES, collect_scores, summarise, usual_measure
@@ -83,8 +85,8 @@ class Advisor:
         """Write a NumPy archive of numbers and text, with no pickles."""
         own = {"measure": self.measure, "systems": list(self.evidence.index), "evidence": self.evidence.to_numpy()}
         arrays: dict[str, Any] = own | self.model.to_arrays()
-        with open(path, "wb") as file:  # Given a name, NumPy would add a suffix to it.
-            np.savez_compressed(file, **arrays)
+        np.savez_compressed(archive := io.BytesIO(), **arrays)
+        write_atomically(path, archive.getvalue())
 
     @classmethod
     def load(cls, path: str | PathLike[str]) -> Self:

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from scipy.spatial.distance import cdist
 from sklearn.model_selection import KFold
 
-from mgp.baselines.lars import _held_out_errors, fit_by_lars
+from mgp.baselines.lars import fit_by_lars, held_out_errors
 from mgp.checks import check_choice, check_number
 from mgp.performance.estimator import ProblemRegressor, Problems
 from mgp.performance.grids import as_grid
@@ -111,8 +111,7 @@ class ReferenceModel(ProblemRegressor):
     def _cross_validate(self, distances: np.ndarray, values: np.ndarray) -> np.ndarray:
         """Return the squared error with each number of references. A held-out problem is never one of them."""
         errors = [
-            _held_out_errors(distances[:, train], values, train, test)
-            for train, test in KFold(self.folds).split(values)
+            held_out_errors(distances[:, train], values, train, test) for train, test in KFold(self.folds).split(values)
         ]
         return np.array([sum(by_fold) for by_fold in zip(*errors, strict=False)])
 

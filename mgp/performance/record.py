@@ -5,7 +5,8 @@ from pathlib import Path
 import pandas as pd
 
 from mgp.performance.scores import collect_scores, merge_scores, read_scores, usual_measure, write_scores
-from mgp.studies.store import Measures, Store
+from mgp.studies.runs import Measures
+from mgp.studies.store import Store
 from mgp.studies.study import Study
 
 _UNKNOWN_SEED = -1
@@ -31,7 +32,7 @@ def extend_scores(path: Path, study: Study, n_jobs: int = 1) -> int:
 def _mark_done(study: Study, scores: pd.DataFrame, measure: str) -> None:
     """Enter recorded runs in the study's file, with their score and nothing else."""
     with Store(study.path) as store:
-        ids = study._ids(store)
+        ids = study.ids_in(store)
         systems = dict(zip(study.systems, ids.systems, strict=True))
         problems = dict(zip(study.problems, ids.problems, strict=True))
         for (system, problem), row in zip(scores.index, scores.to_numpy().tolist(), strict=True):

@@ -1,5 +1,6 @@
 """A study's results in the form that models learn from: for each system and problem, the score of each run."""
 
+import gzip
 from collections.abc import Iterable, Mapping
 from os import PathLike
 from pathlib import Path
@@ -9,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from mgp.checks import check_choice
+from mgp.files import write_atomically
 from mgp.problems import BooleanProblem, ForecastProblem, Problem
 
 DATA = Path(__file__).parent / "data"
@@ -75,4 +77,4 @@ def read_scores(path: str | PathLike[str]) -> pd.DataFrame:
 
 def write_scores(scores: pd.DataFrame, path: str | PathLike[str]) -> None:
     """Write gzipped CSV, which has the same bytes whenever the scores are the same."""
-    scores.round(_DECIMALS).to_csv(path, float_format="%.10g", compression={"method": "gzip", "mtime": 0})
+    write_atomically(path, gzip.compress(scores.round(_DECIMALS).to_csv(float_format="%.10g").encode(), mtime=0))

@@ -142,25 +142,30 @@ class Tree(gp.PrimitiveTree):
     def __reduce_ex__(self, protocol: SupportsIndex) -> str | tuple:
         # Pickling node by node would cost a third as much as an evaluation on 100,000 rows.
         if self.tuned and len(self.code) == len(self) * INSTRUCTION.itemsize:
+            _remember(self)
             return _tuned_tree, (self.code, [node.symbol for node in self])
         return super().__reduce_ex__(protocol)
 
 
-_recently_unpickled: dict[bytes, Tree] = {}
+_travelled: dict[bytes, Tree] = {}
 _MOST_REMEMBERED = 10_000
 
 
 def _tuned_tree(code: bytes, symbols: list[Symbol]) -> Tree:
     """Rebuild a tree, unless it has been here lately, as most parents that are sent to an actor have."""
-    tree = _recently_unpickled.get(code)
+    tree = _travelled.get(code)
     if tree is None or [node.symbol for node in tree] != symbols:
         edges = zip(symbols, _unpack_edges(code), strict=True)
         tree = Tree([(Function if symbol.args else Leaf)(symbol, *edge) for symbol, edge in edges])
         tree.code, tree.tuned = code, True
-        if len(_recently_unpickled) >= _MOST_REMEMBERED:
-            _recently_unpickled.clear()
-        _recently_unpickled[code] = tree
+        _remember(tree)
     return tree
+
+
+def _remember(tree: Tree) -> None:
+    if len(_travelled) >= _MOST_REMEMBERED:
+        _travelled.clear()
+    _travelled[tree.code] = tree
 
 
 def encode(trees: Iterable[Tree]) -> np.ndarray:

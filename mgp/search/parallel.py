@@ -1,5 +1,6 @@
 """Breed here or on Ray actors, whichever is quicker. Each task has its own seed, so the offspring are the same."""
 
+import pickle
 import time
 from collections.abc import Callable, Iterator
 from typing import Self
@@ -17,13 +18,14 @@ SECONDS_BEFORE_ACTORS, SECONDS_BEFORE_RAY = 1.0, 5.0
 LEAST_SECONDS_PER_TASK = 5e-4  # A quicker task takes about as long to send as to do.
 _BATCH_SECONDS = 0.2
 
-Batch = tuple[int, list[Task]]  # The position of its first task, and the tasks
+# The position of its first task, and the tasks. They travel as one pickle, since Ray handles each small array slowly.
+Batch = tuple[int, bytes]
 
 
-def _make_worker(set_up: Callable[[], Setup]) -> Callable[[Batch], list[Individual | None]]:
+def _make_worker(set_up: Callable[[], Setup]) -> Callable[[Batch], bytes]:
     with one_thread():
         breeder = Breeder(set_up())
-    return lambda batch: list(breeder.breed_all(batch[1]))
+    return lambda batch: pickle.dumps(list(breeder.breed_all(pickle.loads(batch[1]))))
 
 
 class Nursery:
@@ -68,7 +70,7 @@ class Nursery:
     def _breed_on(self, workers: Workers, tasks: list[Task]) -> Iterator[Individual | None]:
         finished, position = {}, 0
         for (start, _), offspring in workers.run(self._batches(tasks, workers.count)):
-            finished[start] = offspring
+            finished[start] = pickle.loads(offspring)
             while position in finished:
                 offspring = finished.pop(position)
                 position += len(offspring)
@@ -79,5 +81,5 @@ class Nursery:
         start, most = 0, _BATCH_SECONDS * self._tasks / self._seconds
         while start < len(tasks):
             size = int(max(1, most / 16, min(most, (len(tasks) - start) / (2 * workers))))
-            yield start, tasks[start : start + size]
+            yield start, pickle.dumps(tasks[start : start + size])
             start += size

@@ -7,10 +7,20 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from mgp.problems import ForecastProblem, nbrf
-from mgp.studies.store import Measures
 from mgp.threads import one_thread
 
 TEST_SHARE = 0.25
+
+
+class Measures(NamedTuple):
+    """What is kept of one run. What does not apply to it is None."""
+
+    success: bool | None = None
+    nbrf: float | None = None
+    evaluations: int | None = None
+    r2: float | None = None  # A scikit-learn regressor's, on held-out rows
+    size: int | None = None
+    error: str | None = None  # What the run raised
 
 
 class Batch(NamedTuple):

@@ -3,9 +3,11 @@
 import sqlite3
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import NamedTuple, Self
+from typing import Self
 
 import pandas as pd
+
+from mgp.studies.runs import Measures
 
 FORMAT_VERSION = 1
 _APPLICATION_ID = int.from_bytes(b"mgpS")
@@ -23,17 +25,6 @@ PRAGMA application_id = {_APPLICATION_ID};
 PRAGMA user_version = {FORMAT_VERSION};
 COMMIT;
 """
-
-
-class Measures(NamedTuple):
-    """What is kept of one run. What does not apply to it is None."""
-
-    success: bool | None = None
-    nbrf: float | None = None
-    evaluations: int | None = None
-    r2: float | None = None  # A scikit-learn regressor's, on held-out rows
-    size: int | None = None
-    error: str | None = None  # What the run raised
 
 
 class Store:

@@ -26,7 +26,7 @@ _BATCH_SECONDS = 0.25  # Long beside the cost of a call, and short enough for th
 _MOST_RUNS_IN_A_BATCH = 5000
 
 
-class _Ids(NamedTuple):
+class Ids(NamedTuple):
     """The file's ids of the study's systems and problems, in order."""
 
     systems: list[int]
@@ -75,7 +75,7 @@ class Study:
         check_jobs(n_jobs)
         with ExitStack() as stack:
             store = stack.enter_context(Store(self.path))
-            ids, total = self._ids(store), len(self.systems) * len(self.problems) * self.runs
+            ids, total = self.ids_in(store), len(self.systems) * len(self.problems) * self.runs
             counts = [store.count_done(system, self.runs) for system in ids.systems]
             done = sum(count.get(problem, 0) for count in counts for problem in ids.problems)
             if done == total:
@@ -97,7 +97,7 @@ class Study:
     def results(self, seconds: bool = False) -> pd.DataFrame:
         """Return a row for each of this study's runs that is in the file. Only the CPU `seconds` differ on a rerun."""
         with Store(self.path) as store:
-            table = store.table(*self._ids(store), self.runs)
+            table = store.table(*self.ids_in(store), self.runs)
         for column, named in (("system", self.systems), ("problem", self.problems)):
             table[column] = pd.Series(list(named)).take(table[column]).array
         if len(errors := table.error.dropna()):
@@ -113,13 +113,14 @@ class Study:
             table[column] = inert(table[column])
         write_atomically(path, table.to_csv(index=False).encode())
 
-    def _ids(self, store: Store) -> _Ids:
+    def ids_in(self, store: Store) -> Ids:
+        """Enter the systems and problems in the file, if they are new, and return their ids."""
         # The study's seed is part of what a problem is, since it decides every run on it.
         systems = {name: identity(system) for name, system in self.systems.items()}
         problems = {name: identity({"problem": problem, "seed": self.seed}) for name, problem in self.problems.items()}
-        return _Ids(store.register("systems", systems), store.register("problems", problems))
+        return Ids(store.register("systems", systems), store.register("problems", problems))
 
-    def _batches(self, store: Store, ids: _Ids, counts: list[dict[int, int]], sizes: list[int]) -> Iterator[Batch]:
+    def _batches(self, store: Store, ids: Ids, counts: list[dict[int, int]], sizes: list[int]) -> Iterator[Batch]:
         """Yield the missing runs, each system's in batches of its current entry in `sizes`."""
         first_seeds = [hashlib.sha256(f"{self.seed} {name}".encode()).digest()[:4] for name in self.problems]
 
@@ -142,7 +143,7 @@ class Study:
 
     @staticmethod
     def _record(
-        finished: Iterator[tuple[Batch, list[tuple]]], store: Store, ids: _Ids, sizes: list[int], bar: tqdm
+        finished: Iterator[tuple[Batch, list[tuple]]], store: Store, ids: Ids, sizes: list[int], bar: tqdm
     ) -> None:
         """Save results as they come, and size each system's batches by how long its runs take."""
         for batch, results in finished:
