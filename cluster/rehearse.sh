@@ -91,7 +91,7 @@ python3 -m $study --jobs 1 --out "$scratch/laptop.db" --csv "$scratch/laptop.csv
 cmp "$scratch/cluster.csv" "$scratch/laptop.csv"
 echo "The cluster's results are the laptop's, bit for bit."
 for _ in {1..90}; do  # A worker can outlive its head until it notices.
-    pgrep --runstates R,S,D 'raylet|gcs_server' > /dev/null || { echo "No Ray is left running."; exit; }
+    pgrep --runstates R,S,D 'raylet|gcs_ser' > /dev/null || { echo "No Ray is left running."; exit; }
     sleep 1
 done
 echo "Ray is still running on a node." >&2
