@@ -8,6 +8,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from types import SimpleNamespace
+from unittest.mock import patch
 
 from sklearn.datasets import make_friedman1
 
@@ -62,6 +63,10 @@ def driver(folder: Path) -> None:
             f"{count / (time.process_time() - cpu):,.0f} a driver CPU second, "
             f"peak {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024:.0f} MB"
         )
+    with patch("mgp.studies.study.MOST_RUNS_IN_A_BATCH", 1):
+        cpu = time.process_time()
+        count = Study(folder / "single.db", {"instant": Instant()}, boolean_problems(1), 3000).compute(n_jobs=2)
+    print(f"A batch costs the driver {1000 * (time.process_time() - cpu) / count:.2f} ms of CPU")
 
 
 def main() -> None:

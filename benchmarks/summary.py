@@ -38,9 +38,7 @@ def beside_peers(panel: list[str], splits: int) -> None:
         real = ratios.mse[[not is_friedman(each) for each in ratios.index]]
         means = ", ".join(f"{column} {geometric_mean(ratios[column]):.3f}" for column in ratios)
         print(f"Over {name}'s, on {len(ratios)} sets: {means}; median non-Friedman mse {real.median():.3f}")
-        print(
-            f"  mse without {ratios.mse.idxmin()}, the most lopsided: {geometric_mean(ratios.mse.sort_values()[1:]):.3f}"
-        )
+        print(f"  mse without {ratios.mse.idxmin()}, the lowest: {geometric_mean(ratios.mse.sort_values()[1:]):.3f}")
 
 
 def on_pmlb(pmlb: list[str], splits: int) -> pd.DataFrame:
@@ -72,8 +70,19 @@ def beside_published(ours: pd.DataFrame, published: pd.DataFrame, picture: Path 
     axes.scatter(points.model_size, points.r2_test, color="grey")
     points.loc["mgp"] = ours["size"].median(), ours.r2.median()
     axes.scatter(*points.loc["mgp"], color="crimson", marker="*", s=180)
-    for place, (name, point) in enumerate(points.sort_values("model_size").iterrows()):
-        axes.annotate(name, point, (0, 8 if place % 2 else -13), textcoords="offset points", fontsize=8, ha="center")
+    for place, (name, point) in enumerate(
+        points.assign(leading=points.r2_test > 0.94)
+        .sort_values(["leading", "model_size"])[["model_size", "r2_test"]]
+        .iterrows()
+    ):
+        axes.annotate(
+            name,
+            point,
+            (0, 8 if place % 2 else -13),
+            textcoords="offset points",
+            fontsize=8,
+            ha="right" if point.model_size < 55 else "center",
+        )
     axes.set(
         xscale="log",
         xlabel="Median size (nodes)",

@@ -23,7 +23,8 @@ from mgp.studies.store import Store
 from mgp.tables.cells import inert
 
 _BATCH_SECONDS = 0.25  # Long beside the cost of a call, and short enough for the workers to finish together
-_MOST_RUNS_IN_A_BATCH = 5000
+_MOST_BATCHES_A_SECOND = 50  # With many workers the batches grow, so that the driver keeps up.
+MOST_RUNS_IN_A_BATCH = 5000
 
 
 class Ids(NamedTuple):
@@ -84,14 +85,18 @@ class Study:
             batches = self._batches(store, ids, counts, sizes)
             held = (list(self.systems.values()), list(self.problems.values()))
             if n_jobs == 1:
-                runner = Runner(*held)
+                runner, count = Runner(*held), 1
                 finished: Iterator[tuple[Batch, list[tuple]]] = ((batch, runner(batch)) for batch in batches)
             else:
-                count = min(n_jobs, total - done)
-                finished = stack.enter_context(Workers(Runner, held, count)).run(batches)
+                workers = stack.enter_context(Workers(Runner, held, min(n_jobs, total - done)))
+                finished, count = workers.run(batches), workers.count
             hidden = None if verbose is None else not verbose
             bar = stack.enter_context(tqdm(total=total, initial=done, unit=" runs", smoothing=0, disable=hidden))
-            self._record(finished, store, ids, sizes, bar)
+            batch_seconds = max(_BATCH_SECONDS, count / _MOST_BATCHES_A_SECOND)
+            for batch, results in finished:
+                _record(batch, results, store, ids)
+                sizes[batch.system] = _next_size(results, batch_seconds)
+                bar.update(len(results))
         return total - done
 
     def results(self, seconds: bool = False) -> pd.DataFrame:
@@ -141,19 +146,14 @@ class Study:
             while runs := list(islice(pending, sizes[system])):
                 yield Batch(system, runs)
 
-    @staticmethod
-    def _record(
-        finished: Iterator[tuple[Batch, list[tuple]]], store: Store, ids: Ids, sizes: list[int], bar: tqdm
-    ) -> None:
-        """Save results as they come, and size each system's batches by how long its runs take."""
-        for batch, results in finished:
-            system = ids.systems[batch.system]
-            store.add(
-                (system, ids.problems[problem], run, seed, *result)
-                for (problem, run, seed), result in zip(batch.runs, results, strict=True)
-            )
-            store.commit()
-            fitting = _BATCH_SECONDS * len(results) / (sum(result[-1] for result in results) + 1e-9)
-            # One quick batch may be luck, so sizes grow by doubling.
-            sizes[batch.system] = int(max(1, min(fitting, 2 * len(results), _MOST_RUNS_IN_A_BATCH)))
-            bar.update(len(results))
+
+def _record(batch: Batch, results: list[tuple], store: Store, ids: Ids) -> None:
+    system, pairs = ids.systems[batch.system], zip(batch.runs, results, strict=True)
+    store.add((system, ids.problems[problem], run, seed, *result) for (problem, run, seed), result in pairs)
+    store.commit()
+
+
+def _next_size(results: list[tuple], seconds: float) -> int:
+    """Return how many such runs fill the seconds. One quick batch may be luck, so sizes grow by doubling."""
+    fitting = seconds * len(results) / (sum(result[-1] for result in results) + 1e-9)
+    return int(max(1, min(fitting, 2 * len(results), MOST_RUNS_IN_A_BATCH)))
