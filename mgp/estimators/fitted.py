@@ -110,7 +110,8 @@ class FittedMixin(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimat
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write the whole front as JSON, for `mgp.load`. Settings that are code or objects are not kept."""
-        chosen = int(self.front_table().chosen.argmax())
+        formula = self._fitted
+        chosen = self.front_.index(formula)
         given = {
             name: np.asarray(value).tolist() if isinstance(value, np.generic | np.ndarray) else value
             for name, value in self.get_params(deep=False).items()

@@ -50,9 +50,9 @@ class Moments:
             self._alive = np.isfinite(self._spreads) & (self._spreads > _LEAST_RELATIVE_SPREAD * np.abs(self._means))
             self._correlations = covariances / np.outer(deviations, deviations)
 
-    def fit(self, places: Sequence[int], ridge: float, target: int = 0) -> Refit | None:
+    def fit(self, places: Sequence[int], ridge: float) -> Refit | None:
         """Return the simplified regression on these features, or None if float64 cannot hold it in the user's units."""
-        goal = len(self._features) + target
+        goal = len(self._features)  # The target follows the features.
         mean, spread = self._means[goal], self._spreads[goal]
         if not spread > 0:
             return Refit(float(mean), 0.0)
