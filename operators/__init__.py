@@ -5,13 +5,16 @@ do. They draw from the `random` module unless they are given a generator as ``rn
 """
 
 from mgp.operators.crossover import cx_dimension, cx_subtree
-from mgp.operators.feedback import feedback_probabilities
+from mgp.operators.feedback import Feedback, feedback_probabilities
 from mgp.operators.mutation import mut_delete, mut_delete_dimension, mut_insert, mut_insert_dimension, mut_point
 from mgp.operators.selection import sel_crowded_tournament, sel_lexicase
 from mgp.operators.semantic import cx_residual, cx_stagewise
 from mgp.operators.survival import survive_annealing, survive_nsga2, survive_offspring
+from mgp.program.individual import Limits
 
 __all__ = [
+    "Feedback",
+    "Limits",
     "cx_dimension",
     "cx_residual",
     "cx_stagewise",

@@ -14,6 +14,7 @@ from itertools import accumulate
 from typing import Any, cast
 
 import numpy as np
+from deap import gp
 
 # The module has a generator's methods, and obeys `random.seed` as DEAP's operators do.
 GLOBAL_RANDOM = cast(random.Random, random)
@@ -29,9 +30,18 @@ def _child(parent: Trees, trees: Sequence[Any]) -> Trees:
     return child
 
 
+def _check_parents(*parents: Trees) -> None:
+    for parent in parents:
+        if isinstance(parent, gp.PrimitiveTree):
+            raise TypeError("This operator varies an individual that is a list of trees, but was given a single tree")
+        if not len(parent):
+            raise ValueError("This operator varies an individual that is a list of trees, but was given an empty one")
+
+
 def mutation(child_trees: Callable[..., Trees]) -> Callable[..., tuple[Trees]]:
     @wraps(child_trees)
     def mutate(individual: Trees, *args: Any, **kwargs: Any) -> tuple[Trees]:
+        _check_parents(individual)
         return (_child(individual, child_trees(individual, *args, **kwargs)),)
 
     vars(mutate)["child_trees"] = child_trees
@@ -41,6 +51,7 @@ def mutation(child_trees: Callable[..., Trees]) -> Callable[..., tuple[Trees]]:
 def crossover(child_trees: Callable[..., Trees]) -> Callable[..., tuple[Trees, Trees]]:
     @wraps(child_trees)
     def mate(first: Trees, second: Trees, *args: Any, **kwargs: Any) -> tuple[Trees, Trees]:
+        _check_parents(first, second)
         return (
             _child(first, child_trees(first, second, *args, **kwargs)),
             _child(second, child_trees(second, first, *args, **kwargs)),

@@ -8,7 +8,7 @@ import numpy as np
 
 from mgp.engine.lexicase import lexicase
 from mgp.operators.convention import GLOBAL_RANDOM
-from mgp.operators.survival import crowded_order
+from mgp.operators.survival import crowded_order, losses
 
 
 def sel_lexicase(individuals: Sequence[Any], k: int, rng: Random = GLOBAL_RANDOM) -> list[Any]:
@@ -20,7 +20,13 @@ def sel_lexicase(individuals: Sequence[Any], k: int, rng: Random = GLOBAL_RANDOM
     if hasattr(individuals[0], "errors"):
         errors = np.array([individual.errors for individual in individuals])
     else:
-        errors = -np.array([individual.fitness.wvalues for individual in individuals], float)
+        errors = losses(individuals)
+    if errors.ndim != 2 or not errors.size:
+        raise ValueError("The `errors` of each individual must be a flat sequence, with a value for each case")
+    if errors.dtype != np.float32:  # The kernel's precision should go to the differences, which are all that counts.
+        errors = np.nan_to_num(errors.astype(float), nan=np.inf)
+        with np.errstate(all="ignore"):
+            errors -= errors.min(axis=0)
     return [individuals[index] for index in lexicase(errors, k, rng.getrandbits(64)).tolist()]
 
 

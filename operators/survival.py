@@ -15,10 +15,10 @@ from mgp.program.individual import Individual
 
 def losses(individuals: Sequence[Any]) -> np.ndarray:
     """Return a row of finite objectives to minimise for each individual. NaN is the worst value."""
-    worst = np.finfo(float).max / 4
-    return np.nan_to_num(
-        -np.array([individual.fitness.wvalues for individual in individuals]), False, worst, worst, -worst
-    )
+    merits, worst = [individual.fitness.wvalues for individual in individuals], np.finfo(float).max / 4
+    if not all(merits):
+        raise ValueError("Every individual must be evaluated before selection, but one has no fitness values")
+    return np.nan_to_num(-np.array(merits, float), False, worst, worst, -worst)
 
 
 def pareto_ranks(objectives: np.ndarray) -> np.ndarray:

@@ -210,4 +210,5 @@ class PaperMethod(BaseEstimator):
 
 
 def random_individual(pset: WeightedPrimitiveSet, limits: Limits, rng: Random = GLOBAL_RANDOM) -> Individual:
-    return Individual([pset.random_tree(limits.max_depth, rng) for _ in range(rng.randint(1, limits.max_features))])
+    count = rng.randint(1, limits.max_features)
+    return Individual([Tree(pset.grow_feature(limits.max_depth, rng)) for _ in range(count)])

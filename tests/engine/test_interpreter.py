@@ -87,7 +87,7 @@ def test_a_users_primitive_matches_numpy_in_value_slope_and_bounds():
 def test_random_typed_trees_match_numpy():
     pset, columns, rng = primitive_set(), mixed_columns(64), random.Random(1)
     for _ in range(300):
-        nodes = pset.random_tree(4, rng)
+        nodes = Tree(pset.grow_feature(4, rng))
         feature = Tree(
             node.with_edge(1.0) if node.ret is Boolean or not place else node for place, node in enumerate(nodes)
         )
@@ -142,7 +142,7 @@ def test_bounds_hold_everywhere_in_the_box():
     columns[3] = columns[3].round()
     evaluator, finite = evaluator_for(columns[:, :64], columns[0, :64], box=box), 0
     for _ in range(300):
-        nodes = pset.random_tree(3, rng)
+        nodes = Tree(pset.grow_feature(3, rng))
         feature = Tree(
             node.with_edge(1.0) if node.ret is Boolean or not place else node for place, node in enumerate(nodes)
         )

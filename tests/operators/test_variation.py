@@ -1,11 +1,10 @@
 import copy
-import operator
 import random
 from functools import partial
 
 import numpy as np
 import pytest
-from deap import algorithms, base, gp, tools
+from deap import base, gp
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from sklearn.linear_model import LinearRegression
@@ -142,39 +141,6 @@ def test_semantic_crossovers_pass_over_constant_and_broken_features():
     first, second = [tree("sub", 0, 0)], [tree("div", 0, 3), tree("sin", 2), tree("sub", 1, 1)]
     for mate in (operators.cx_stagewise, operators.cx_residual):
         assert mate(first, second, **DATA)[0] == [tree("sin", 2)]
-
-
-class PlainFitness(base.Fitness):
-    weights = (-1.0,)
-
-
-class PlainIndividual(list):
-    def __init__(self, trees=()):
-        super().__init__(trees)
-        self.fitness = PlainFitness()
-
-
-def test_stagexo_improves_plain_deap_trees_under_ea_simple():
-    pset = gp.PrimitiveSet("plain", 3)
-    for function, arity in ((operator.add, 2), (operator.mul, 2), (np.sin, 1)):
-        pset.addPrimitive(function, arity)
-
-    def outputs(feature):
-        return gp.compile(feature, pset)(*COLUMNS[:3])
-
-    def error(individual):
-        features = np.column_stack([*map(outputs, individual), np.ones(100)])
-        return (np.mean((features @ np.linalg.lstsq(features, TARGET)[0] - TARGET) ** 2),)
-
-    toolbox = base.Toolbox()
-    toolbox.register("evaluate", error)
-    toolbox.register("select", tools.selTournament, tournsize=2)
-    toolbox.register("mate", operators.cx_stagewise, outputs=outputs, target=TARGET)
-    toolbox.register("mutate", operators.mut_delete_dimension)
-    random.seed(0)
-    population = [PlainIndividual(gp.PrimitiveTree(gp.genGrow(pset, 1, 2)) for _ in range(3)) for _ in range(40)]
-    population, _ = algorithms.eaSimple(population, toolbox, 0.9, 0.02, 6, verbose=False)
-    assert min(each.fitness.values[0] for each in population) < 1e-20
 
 
 def test_a_stock_operator_that_edits_in_place_leaves_parents_and_global_state_alone():

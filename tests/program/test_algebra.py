@@ -9,7 +9,7 @@ from mgp.model.symbolic import to_sympy
 from mgp.model.tidying import factored, guarded, multiplied_out, shortened
 from mgp.program.expression import Variable, evaluate, size
 from mgp.program.parsing import parse
-from mgp.program.tree import to_expression
+from mgp.program.tree import Tree, to_expression
 from tests.support import (
     assert_same_but_for_sensitive_rows,
     mixed_columns,
@@ -26,7 +26,7 @@ NONNEGATIVE = {name: Variable(column, True) for column, name in enumerate(NAMES)
 def random_trees(count):
     pset, rng = primitive_set(), random.Random(0)
     for _ in range(count):
-        feature = pset.random_tree(4, rng)
+        feature = Tree(pset.grow_feature(4, rng))
         yield [node.with_edge(rng.gauss(0, 1), rng.choice([0, rng.gauss(0, 1)])) for node in feature]
 
 

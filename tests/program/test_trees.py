@@ -18,7 +18,7 @@ def test_complexity_of_the_papers_example():
 def test_deap_compiles_weighted_trees():
     pset, columns, rng = primitive_set(), mixed_columns(), random.Random(0)
     for _ in range(100):
-        feature = Tree(node.with_edge(1.0) if node.ret is Boolean else node for node in pset.random_tree(3, rng))
+        feature = Tree(node.with_edge(1.0) if node.ret is Boolean else node for node in pset.grow_feature(3, rng))
         with np.errstate(all="ignore"):
             values = gp.compile(feature, pset)(*columns)
         expected = reference_output(feature, columns)
