@@ -24,6 +24,7 @@ class SystemRegressor(RegressorMixin, BaseEstimator):
         X, y = validate_data(self, X, y, y_numeric=True)
         problem = RegressionProblem(X, y, names=getattr(self, "feature_names_in_", None))
         self.result_ = (self.system or GP()).run(problem, self._seed())
+        self.size_, self.n_evaluations_ = self.result_.program.size, self.result_.evaluations
         return self
 
     def predict(self, X: ArrayLike) -> np.ndarray:

@@ -1,9 +1,7 @@
 """The regressors under comparison, each as ``fit(X, y, seed) -> Fitted``."""
 
-import json
 from collections.abc import Callable
 from functools import partial
-from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -13,6 +11,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from benchmarks.protocol import count_nodes
+from mgp.studies.regressors import size_of
 
 
 class Fitted(NamedTuple):
@@ -51,19 +50,10 @@ def fit_operon(X: np.ndarray, y: np.ndarray, seed: int, symbols: str) -> Fitted:
 
 
 def fit_xgboost(X: np.ndarray, y: np.ndarray, seed: int) -> Fitted:
-    """Choose depth, leaf size and the number of trees by cross-validation on the training rows."""
-    import xgboost
+    from mgp.comparison.boosting import TunedXGBoost
 
-    rows = xgboost.DMatrix(X, y, nthread=1)
-    shared = {"eta": 0.05, "subsample": 0.8, "nthread": 1, "seed": seed}
-    trials = []
-    for depth, leaf in product((2, 4, 6, 8), (1, 5)):
-        settings = shared | {"max_depth": depth, "min_child_weight": leaf}
-        curve = xgboost.cv(settings, rows, 1000, nfold=3, early_stopping_rounds=30, seed=seed)
-        trials.append((curve["test-rmse-mean"].iloc[-1], len(curve), json.dumps(settings)))
-    _, trees, best = min(trials)
-    model = xgboost.train(json.loads(best), rows, trees)
-    return Fitted(model.inplace_predict, lambda: sum(tree.count("\n") for tree in model.get_dump()))
+    model = TunedXGBoost(seed).fit(X, y)
+    return Fitted(model.predict, lambda: size_of(model))
 
 
 def fit_ridge(X: np.ndarray, y: np.ndarray, seed: int) -> Fitted:

@@ -1,13 +1,13 @@
 """What the models are good for: choosing a system, grouping systems, and sizing a study. And what they cost."""
 
 import time
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 from matplotlib import pyplot
 
 from benchmarks.performance_data import FIGURE_1, FOUR, show
+from benchmarks.protocol import IMAGES
 from mgp.performance import (
     Advisor,
     IndicatorModel,
@@ -20,8 +20,6 @@ from mgp.performance import (
     plots,
     summarise,
 )
-
-IMAGES = Path(__file__).parents[1] / "docs" / "images"
 
 
 def choice(bench):

@@ -9,6 +9,7 @@ import sympy
 from sklearn.model_selection import train_test_split
 from sklearn.preprocessing import StandardScaler
 
+RESULTS, IMAGES = Path(__file__).parent / "results", Path(__file__).parents[1] / "docs" / "images"
 SEEDS = (23654, 15795, 860, 5390, 29802, 21575, 11964, 11284, 22118, 6265)
 MAX_TRAINING_ROWS = 10_000
 PANEL_SETS_PER_FAMILY = 8

@@ -11,9 +11,7 @@ import pandas as pd
 from threadpoolctl import threadpool_limits
 
 from benchmarks.methods import METHODS
-from benchmarks.protocol import SEEDS, Split, find_sets, read_set, split
-
-RESULTS = Path(__file__).parent / "results"
+from benchmarks.protocol import RESULTS, SEEDS, Split, find_sets, read_set, split
 
 
 def measure(method: str, rows: Split, seed: int) -> dict[str, float]:

@@ -7,8 +7,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from benchmarks.protocol import SEEDS, find_sets, is_friedman
-from benchmarks.regression import RESULTS
+from benchmarks.protocol import RESULTS, SEEDS, find_sets, is_friedman
 
 
 def medians(method: str, sets: list[str], splits: int) -> pd.DataFrame:

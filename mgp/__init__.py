@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from mgp.comparison import compare as compare
     from mgp.estimators.classifier import FeatClassifier as FeatClassifier
     from mgp.estimators.loading import load as load
     from mgp.estimators.regressor import FeatRegressor as FeatRegressor
@@ -19,6 +20,7 @@ _HOMES = {
     "Formula": "mgp.model.formula",
     "InputWarning": "mgp.tables.inputs",
     "Study": "mgp.studies.study",
+    "compare": "mgp.comparison",
     "load": "mgp.estimators.loading",
     "read_table": "mgp.tables.reading",
 }

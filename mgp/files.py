@@ -1,8 +1,10 @@
 """Write a file whole or not at all."""
 
+import io
 import os
 import uuid
 from pathlib import Path
+from typing import Any
 
 
 def write_atomically(path: str | os.PathLike[str], content: bytes) -> None:
@@ -23,6 +25,12 @@ def write_atomically(path: str | os.PathLike[str], content: bytes) -> None:
         draft.replace(target)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def write_figure(path: Path, figure: Any) -> None:
+    """Write a Matplotlib figure, in the format that the suffix names."""
+    figure.savefig(picture := io.BytesIO(), format=path.suffix[1:] or "png")
+    write_atomically(path, picture.getvalue())
 
 
 def check_writable(path: Path, *inputs: Path | None) -> None:

@@ -7,9 +7,9 @@ import warnings
 from collections.abc import Sequence
 from functools import cache
 
-from mgp.cli import advise, compiling, fit, study, using
+from mgp.cli import advise, compare, compiling, fit, study, using
 
-_COMMANDS = (fit, using, study, advise, compiling)
+_COMMANDS = (fit, using, compare, study, advise, compiling)
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

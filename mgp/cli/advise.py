@@ -4,6 +4,8 @@ import argparse
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from mgp.files import check_writable, write_figure
+
 if TYPE_CHECKING:
     from mgp.performance import Advisor
     from mgp.problems import Problem
@@ -36,6 +38,8 @@ def add_to(commands: Any) -> None:
 def run(options: argparse.Namespace) -> None:
     from mgp.performance.reading import read_problem
 
+    if options.plot:
+        check_writable(options.plot, options.problem, options.study, options.models)
     problem = read_problem(options.problem, options.target)
     advisor = _advisor(options, problem)
     ranking = advisor.rank(problem)
@@ -48,8 +52,7 @@ def run(options: argparse.Namespace) -> None:
     if options.plot:
         from mgp.performance.plots import plot_ranking
 
-        figure: Any = plot_ranking(ranking).figure
-        figure.savefig(options.plot)
+        write_figure(options.plot, plot_ranking(ranking).figure)
     if options.run_best:
         name, result = advisor.run_best(problem, seed=options.seed)
         outcome = "solved it" if result.success else f"reached an NBRF of {result.nbrf:.3g}"

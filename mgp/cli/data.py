@@ -10,11 +10,9 @@ from mgp.estimators.classifier import FeatClassifier
 from mgp.estimators.loading import load
 from mgp.estimators.regressor import FeatRegressor
 from mgp.model.formula import Formula
-from mgp.tables.cells import NO_VALUE, as_numbers, as_text, find_column, listed, loose, text_of
+from mgp.tables.cells import loose, text_of
 from mgp.tables.reading import read_grid, without_filler
-
-_NO_CLASS = NO_VALUE - {"none", "-", "--"}  # Which are likely names of classes
-_WHOLE_NUMBER = r"(0|-?[1-9]\d{0,14})(\.0+)?"
+from mgp.tables.target import split_target
 
 
 def note(message: str) -> None:
@@ -34,33 +32,7 @@ def grid_for(formula: Formula, path: Path, as_they_are: Collection[str] = ()) ->
     return table.rename(columns={each: spellings.get(loose(each), each) for each in table.columns if each not in names})
 
 
-def note_rows(rows: pd.Index, what: str) -> None:
-    if len(rows):
-        note(f"{len(rows)} rows {what}: {rows.name}s {listed(rows, 10)}")
-
-
-def split_target(table: pd.DataFrame, target: str, is_class: bool) -> tuple[pd.DataFrame, pd.Series]:
-    """Return the inputs and the target, without the rows that have no target, and say which those were."""
-    name = find_column(target, table.columns)
-    if is_class:
-        y = pd.Series(as_text(table[name]), table.index)
-        gaps = y.str.lower().isin(_NO_CLASS)
-    else:
-        y = pd.Series(as_numbers(table[name], " If its values are classes, use --classify."), table.index)
-        gaps = y.isna()
-    if gaps.all():
-        raise ValueError(f"No row has a value of {name!r}")
-    note_rows(table.index[gaps], f"with no {name!r} are left out")
-    y = y[~gaps].rename(name)
-    if is_class and y.str.fullmatch(_WHOLE_NUMBER).all():
-        y = y.astype(float).astype(int)
-    return table[~gaps].drop(columns=name), y
-
-
-def scored_rows(
-    formula: Formula,
-    path: Path,
-) -> tuple[pd.DataFrame, pd.Series]:
+def scored_rows(formula: Formula, path: Path) -> tuple[pd.DataFrame, pd.Series]:
     """Read rows to score a model on, with classes spelled as the model's are."""
     X, y = split_target(without_filler(grid_for(formula, path)), formula.target, formula.classes is not None)
     if formula.classes is not None:

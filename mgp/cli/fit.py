@@ -73,15 +73,17 @@ def _training_and_test(options: argparse.Namespace) -> list[tuple[Any, Any]]:
     import numpy as np
     import pandas as pd
 
-    from mgp.cli.data import scored_rows, split_target
+    from mgp.cli.data import scored_rows
     from mgp.model.formula import Formula
     from mgp.rows import hold_out
     from mgp.tables.cells import as_numbers, find_column
     from mgp.tables.inputs import learn_inputs
     from mgp.tables.reading import read_table
+    from mgp.tables.target import split_target
 
     verbatim = options.categories + [options.target] * options.classify
-    X, y = split_target(read_table(options.table, [options.target], verbatim), options.target, options.classify)
+    table = read_table(options.table, [options.target], verbatim)
+    X, y = split_target(table, options.target, options.classify, " If its values are classes, use --classify.")
     X = X.astype({find_column(name, X.columns): "category" for name in options.categories})
     X = X.drop(columns=[find_column(name, X.columns) for name in options.ignore])
     # Judged on all the rows, so that a faulty cell is named before the search wherever the split would put it.

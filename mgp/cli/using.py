@@ -53,16 +53,17 @@ def predict(options: argparse.Namespace) -> None:
     """Predict each row of a table, in its order."""
     import pandas as pd
 
-    from mgp.cli.data import grid_for, note_rows
-    from mgp.tables.cells import as_text, find_column, inert
+    from mgp.cli.data import grid_for
+    from mgp.tables.cells import as_text, find_column, to_csv
     from mgp.tables.reading import without_filler
+    from mgp.tables.target import warn_of_rows
 
     formula = _model_for(options).formula_
     grid = grid_for(formula, options.table, options.keep)
     table = without_filler(grid)
     inner = grid.loc[: table.index.max() if len(table) else 0]
     table = inner if grid.shape[1] == 1 else table  # In one column, a blank row can only be a gap.
-    note_rows(inner.index.difference(table.index), "are blank, and get no prediction")
+    warn_of_rows(inner.index.difference(table.index), "are blank, and get no prediction")
     columns = {name: as_text(table[name]) for name in (find_column(each, table.columns) for each in options.keep)}
     columns[f"predicted {formula.target}"] = formula.predict(table)
     if formula.classes is not None:
@@ -70,10 +71,7 @@ def predict(options: argparse.Namespace) -> None:
             f"P({label})": chances
             for label, chances in zip(formula.classes, formula.predict_proba(table).T, strict=True)
         }
-    output = pd.DataFrame(columns).apply(inert)
-    _write(
-        output.to_csv(index=False, header=inert(pd.Series(output.columns)).tolist(), lineterminator="\n"), options.out
-    )
+    _write(to_csv(pd.DataFrame(columns)), options.out)
 
 
 def export(options: argparse.Namespace) -> None:
@@ -110,10 +108,11 @@ def score(options: argparse.Namespace) -> None:
 
     import numpy as np
 
-    from mgp.cli.data import note_rows, scored_rows
+    from mgp.cli.data import scored_rows
     from mgp.model.formula import Formula
+    from mgp.tables.target import warn_of_rows
 
     formula = replace(Formula.parse(options.formula), target=options.target.strip())
     X, y = scored_rows(formula, options.table)
-    note_rows(X.index[~np.isfinite(formula.predict(X))], "have a gap, or give no finite value")
+    warn_of_rows(X.index[~np.isfinite(formula.predict(X))], "have a gap, or give no finite value")
     print(f"R²  {formula.score(X, y):.4f}  ({len(y)} rows)")

@@ -26,7 +26,7 @@ class Fitted(Protocol):
     n_evaluations_: int
 
 
-def _plain(text: object) -> str:
+def plain(text: object) -> str:
     """Shorten a user's text, and keep Matplotlib from reading it as mathematics."""
     text = str(text)
     return (text if len(text) <= 40 else f"{text[:39]}…").replace("$", r"\$")
@@ -35,7 +35,7 @@ def _plain(text: object) -> str:
 def _canvas(title: str, xlabel: str, ylabel: str) -> tuple[Figure, Axes]:
     figure = Figure(figsize=(5.6, 3.8), layout="constrained")
     axes = figure.subplots()
-    axes.set(title=title, xlabel=_plain(xlabel), ylabel=_plain(ylabel))
+    axes.set(title=title, xlabel=plain(xlabel), ylabel=plain(ylabel))
     axes.spines[["top", "right"]].set_visible(False)
     return figure, axes
 
@@ -82,7 +82,7 @@ def predicted(model: Fitted, X: ArrayLike, y: ArrayLike) -> Figure:
     counts = confusion_matrix(actual, values, labels=labels).T
     axes.imshow(counts, cmap="Blues", vmin=0, vmax=1.6 * counts.max(), origin="lower", aspect="auto")
     for axis in (axes.xaxis, axes.yaxis):
-        axis.set_ticks(range(len(labels)), list(map(_plain, labels)))
+        axis.set_ticks(range(len(labels)), list(map(plain, labels)))
     for row, column in np.argwhere(counts):
         axes.text(column, row, counts[row, column], ha="center", va="center")
     return figure
@@ -119,7 +119,7 @@ def effects(model: Fitted, X: ArrayLike) -> Figure:
     if curves and len(formula.expressions) > 1:
         figure.legend(*panels[0].get_legend_handles_labels(), loc="outside lower center", ncols=across, frameon=False)
     elif curves:
-        panels[0].set_ylabel(_plain(formula.labelled[0][0]))
+        panels[0].set_ylabel(plain(formula.labelled[0][0]))
     return figure
 
 
@@ -141,10 +141,10 @@ def _draw_effect(
     axes: Axes, definition: Definition, grid: np.ndarray, means: np.ndarray, labels: Sequence[str]
 ) -> None:
     for values, label in zip(means.T, labels, strict=True):
-        axes.plot(grid, values, "o-" if len(grid) <= 10 else "-", label=_plain(label))
+        axes.plot(grid, values, "o-" if len(grid) <= 10 else "-", label=plain(label))
     if definition.kind != "number":
         axes.set_xticks([0, 1], ["no", "yes"])
-    axes.set_xlabel(_plain(definition.name))
+    axes.set_xlabel(plain(definition.name))
     axes.spines[["top", "right"]].set_visible(False)
 
 

@@ -9,7 +9,7 @@ import pandas as pd
 
 from mgp.studies.runs import Measures
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _APPLICATION_ID = int.from_bytes(b"mgpS")
 
 _SCHEMA = f"""
@@ -19,12 +19,21 @@ CREATE TABLE problems (id INTEGER PRIMARY KEY, name TEXT, identity TEXT, UNIQUE 
 CREATE TABLE runs (
     system INTEGER REFERENCES systems, problem INTEGER REFERENCES problems, run INTEGER, seed INTEGER,
     success INTEGER, nbrf REAL, evaluations INTEGER, r2 REAL, size INTEGER, error TEXT, seconds REAL,
+    correlation REAL,
     PRIMARY KEY (system, problem, run)
 ) WITHOUT ROWID;
 PRAGMA application_id = {_APPLICATION_ID};
 PRAGMA user_version = {FORMAT_VERSION};
 COMMIT;
 """
+_UPGRADES = {1: "ALTER TABLE runs ADD COLUMN correlation REAL"}  # From each version to the next
+
+_COLUMNS = ("system", "problem", "run", "seed", *Measures._fields, "seconds")
+_TYPES = (
+    dict.fromkeys(("system", "problem", "run", "seed"), "int64")
+    | dict.fromkeys(("nbrf", "r2", "correlation", "seconds"), "float64")
+    | {"success": "boolean", "evaluations": "Int64", "size": "Int64", "error": "string"}
+)
 
 
 class Store:
@@ -66,6 +75,8 @@ class Store:
             raise foreign
         if version > FORMAT_VERSION:
             raise ValueError(f"{self._path} has format {version}, from a later mgp; this one reads {FORMAT_VERSION}")
+        for old in range(version, FORMAT_VERSION):
+            self._database.executescript(f"BEGIN; {_UPGRADES[old]}; PRAGMA user_version = {old + 1}; COMMIT;")
 
     def _one(self, query: str, *values: object) -> int:
         return self._database.execute(query, values).fetchone()[0]
@@ -88,23 +99,19 @@ class Store:
 
     def add(self, rows: Iterable[tuple]) -> None:
         """Add rows of system, problem, run, seed, the `Measures` and seconds. They last once they are committed."""
-        self._database.executemany(f"INSERT INTO runs VALUES ({', '.join('?' * (5 + len(Measures._fields)))})", rows)
+        self._database.executemany(
+            f"INSERT INTO runs ({', '.join(_COLUMNS)}) VALUES ({', '.join('?' * len(_COLUMNS))})", rows
+        )
 
     def commit(self) -> None:
         self._database.commit()
 
     def table(self, systems: list[int], problems: list[int], runs: int) -> pd.DataFrame:
         """Return the runs of these systems and problems, in their order, with each id replaced by its position."""
-        types = dict.fromkeys(("system", "problem", "run", "seed"), "int64") | {
-            "nbrf": float,
-            "r2": float,
-            "seconds": float,
-        }
-        types |= {"success": "boolean", "evaluations": "Int64", "size": "Int64", "error": "string"}
         positions, parts = {problem: position for position, problem in enumerate(problems)}, []
         for position, system in enumerate(systems):
-            query = "SELECT * FROM runs WHERE system = ? AND run < ?"
-            part = pd.read_sql_query(query, self._database, params=(system, runs), dtype=types)
+            query = f"SELECT {', '.join(_COLUMNS)} FROM runs WHERE system = ? AND run < ?"
+            part = pd.read_sql_query(query, self._database, params=(system, runs), dtype=_TYPES)
             part = part[part.problem.isin(positions)]
             parts.append(part.assign(system=position, problem=part.problem.map(positions).astype("int64")))
         return pd.concat(parts).sort_values(["system", "problem", "run"], ignore_index=True)

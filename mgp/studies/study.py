@@ -20,7 +20,7 @@ from mgp.identity import identity
 from mgp.problems import Problem
 from mgp.studies.runs import Batch, Runner
 from mgp.studies.store import Store
-from mgp.tables.cells import inert
+from mgp.tables.cells import to_csv
 
 _BATCH_SECONDS = 0.25  # Long beside the cost of a call, and short enough for the workers to finish together
 _MOST_BATCHES_A_SECOND = 50  # With many workers the batches grow, so that the driver keeps up.
@@ -113,10 +113,7 @@ class Study:
     def to_csv(self, path: str | PathLike[str], seconds: bool = False) -> None:
         """Write `results`. Text that a spreadsheet would run as a formula gets an apostrophe in front."""
         check_writable(Path(path), self.path)
-        table = self.results(seconds)
-        for column in ("system", "problem", "error"):
-            table[column] = inert(table[column])
-        write_atomically(path, table.to_csv(index=False).encode())
+        write_atomically(path, to_csv(self.results(seconds)).encode())
 
     def ids_in(self, store: Store) -> Ids:
         """Enter the systems and problems in the file, if they are new, and return their ids."""

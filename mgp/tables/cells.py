@@ -97,3 +97,9 @@ def inert(text: pd.Series) -> pd.Series:
     if is_numeric(text):
         return text
     return text.astype(object).replace(r"^(?=[=+\-@\t\r])(?![+-][\d.]+(?:[eE][+-]?\d+)?$)", "'", regex=True)
+
+
+def to_csv(table: pd.DataFrame) -> str:
+    """Return CSV in which all text, the header's too, is `inert`."""
+    safe = pd.DataFrame({place: inert(table.iloc[:, place]) for place in range(table.shape[1])})
+    return safe.to_csv(index=False, header=inert(pd.Series(table.columns)).tolist(), lineterminator="\n")

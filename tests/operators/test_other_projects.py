@@ -8,7 +8,7 @@ from functools import partial
 
 import numpy as np
 import pytest
-from deap import algorithms, base, creator, gp, tools
+from deap import algorithms, base, creator, gp
 
 from mgp import operators
 from mgp.operators import Feedback, Limits

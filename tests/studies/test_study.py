@@ -21,7 +21,7 @@ from mgp.cli import main
 from mgp.identity import identity
 from mgp.problems import ForecastProblem, RegressionProblem, parity, random_rational
 from mgp.rows import hold_out
-from mgp.studies.store import Store
+from mgp.studies.store import FORMAT_VERSION, Store
 from tests.studies.systems import PROBLEMS, Dice, Raising
 from tests.support import table
 
@@ -144,11 +144,17 @@ def test_a_file_that_is_not_ours_is_refused_and_untouched(path, script, cause):
     assert path.read_bytes() == before
 
 
-def test_a_version_1_file_opens_whole(path):
-    shutil.copy(Path(__file__).with_name("version-1.db"), path)
+@pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
+def test_a_file_of_each_version_opens_whole_and_can_grow(path, version):
+    shutil.copy(Path(__file__).with_name(f"version-{version}.db"), path)
+    with closing(sqlite3.connect(path)) as database:
+        stored = pd.read_sql_query("SELECT * FROM runs", database).drop(columns=["system", "problem"])
     study = Study(path, {"gp": SMALL_GP}, {"parity": parity(3)}, 2)
     assert study.compute() == 0
-    assert study.results().evaluations.tolist() == [120, 120]
+    assert stored.evaluations.tolist() == [120, 120]
+    assert_frame_equal(study.results(seconds=True)[stored.columns].astype(float), stored.astype(float))
+    grown = Study(path, {"ridge": Ridge()}, {"table": RegressionProblem(*table())}).run()
+    assert 0 < grown.correlation[0] < 1
 
 
 @pytest.mark.parametrize(

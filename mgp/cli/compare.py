@@ -1,0 +1,47 @@
+"""Compare regressors on a folder of tables. Running it again resumes, and fits only what is new."""
+
+import argparse
+import sys
+from pathlib import Path
+from typing import Any
+
+_METHODS = """mgp (the default search); feat, resxo, stagexo, corr, cn (as published); elasticnet, kernel-ridge, mlp,
+random-forest, xgboost, eplex, afp; or any scikit-learn regressor as module:name, such as sklearn.svm:SVR"""
+
+
+def add_to(commands: Any) -> None:
+    parser = commands.add_parser("compare", help="compare regressors on a folder of tables", description=__doc__)
+    parser.add_argument("folder", type=Path, help="of CSV, TSV, Parquet or xlsx files")
+    parser.add_argument("--target", default="target", help="the column to predict in every table (default target)")
+    usual = ["mgp", "elasticnet", "random-forest"]
+    parser.add_argument(
+        "--methods", nargs="+", default=usual, metavar="NAME", help=f"{_METHODS} (default {' '.join(usual)})"
+    )
+    parser.add_argument("--splits", type=int, default=5, help="random 75/25 splits of each table (default 5)")
+    parser.add_argument("--max-rows", type=int, default=10_000, help="sample a longer table (default 10,000)")
+    parser.add_argument("--out", type=Path, default=Path("comparison"), help="a folder (default comparison)")
+    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--jobs", type=int, default=-1, help="Ray workers (default -1, every CPU); 1 runs without Ray")
+    parser.set_defaults(run=run)
+
+
+def run(options: argparse.Namespace) -> None:
+    from mgp.comparison import compare
+
+    if options.out.resolve() == options.folder.resolve():
+        raise ValueError("--out must not be the folder of tables, or the results would be read as tables next time")
+    if any(":" in name for name in options.methods):
+        sys.path.append(str(Path.cwd()))  # Where the user's own module is likely to be
+    comparison = compare(
+        options.methods,
+        options.folder,
+        target=options.target,
+        splits=options.splits,
+        max_rows=options.max_rows,
+        path=options.out / "runs.db",
+        seed=options.seed,
+        n_jobs=options.jobs,
+    )
+    print(comparison)
+    comparison.save(options.out)
+    print(f"\nThe runs, the tests and the box plots are in {options.out}")

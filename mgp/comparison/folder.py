@@ -1,0 +1,83 @@
+"""Tables as problems that any regressor can take."""
+
+import re
+import warnings
+from collections.abc import Mapping
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from mgp.problems import Problem
+from mgp.tables.cells import listed
+from mgp.tables.inputs import learn_inputs
+from mgp.tables.reading import read_table
+from mgp.tables.target import split_target
+
+Tables = str | PathLike[str] | Mapping[str, Any]
+
+LEAST_ROWS = 10
+_TABLE_FILE = re.compile(r"(?P<name>[^.~].*?)\.([ct]sv(\.gz)?|parquet|pq|xls[xm])", re.IGNORECASE)
+
+
+class TableProblem(Problem):
+    """A table's inputs as numbers. Gaps stay NaN, so that each split can fill them from its own training rows."""
+
+    kind, tolerance = "table", 0.0
+
+    def __init__(self, table: pd.DataFrame, target: str, max_rows: int) -> None:
+        X, y = split_target(table.rename(columns=str), target)
+        if len(y) < LEAST_ROWS or y.min() == y.max():
+            raise ValueError(f"A comparison needs {LEAST_ROWS} rows or more, and a target that varies")
+        inputs = learn_inputs(X, np.ones(len(X)))
+        for name, reason in inputs.left_out.items():
+            warnings.warn(f"The column {name!r} is left out: {reason}", stacklevel=2)
+        if not inputs.definitions:
+            raise ValueError("No column besides the target can serve as an input")
+        if len(y) > max_rows:
+            warnings.warn(f"A fixed sample of {max_rows:,} of its {len(y):,} rows is used", stacklevel=2)
+        rows = np.sort(np.random.default_rng(0).permutation(len(y))[:max_rows])
+        unfilled = inputs._replace(definitions=tuple(each._replace(fill=None) for each in inputs.definitions))
+        columns = unfilled.encode(X.iloc[rows], range(len(inputs.definitions)), warn=False)
+        self.X, self.y, self.names = np.column_stack([*columns.values()]), y.to_numpy()[rows], inputs.names
+
+
+def find_tables(folder: Path) -> dict[str, Path]:
+    """Name each table after its file. Hidden files, and the lock files of spreadsheets, are passed over."""
+    if not folder.is_dir():
+        raise ValueError(f"{folder} is not a folder")
+    found: dict[str, Path] = {}
+    for path in sorted(folder.iterdir()):
+        match = _TABLE_FILE.fullmatch(path.name)
+        if match and (other := found.setdefault(match["name"], path)) != path:
+            raise ValueError(f"{listed([other.name, path.name])} would both be the table {match['name']!r}")
+    if not found:
+        raise ValueError(f"{folder} holds no CSV, TSV, Parquet or xlsx file")
+    return found
+
+
+def table_problems(tables: Tables, target: str, max_rows: int) -> dict[str, Problem]:
+    """Read every table before any is fitted, and put its name on whatever has to be said about it."""
+    sources = tables if isinstance(tables, Mapping) else find_tables(Path(tables))
+    if not sources:
+        raise ValueError("There must be at least one table")
+    problems = {}
+    for name, source in sources.items():
+        with warnings.catch_warnings(record=True, action="always") as remarks:
+            try:
+                problems[name] = _problem(source, target, max_rows)
+            except ValueError as error:
+                raise ValueError(f"Table {name!r}: {error}") from None
+        for remark in remarks or ():
+            warnings.warn(f"Table {name!r}: {remark.message}", stacklevel=3)
+    return problems
+
+
+def _problem(source: Any, target: str, max_rows: int) -> Problem:
+    if isinstance(source, str | PathLike):
+        source = read_table(source, [target])
+    if not isinstance(source, pd.DataFrame | Problem):
+        raise ValueError(f"it must be a file, a pandas DataFrame or a RegressionProblem, not a {type(source).__name__}")
+    return source if isinstance(source, Problem) else TableProblem(source, target, max_rows)

@@ -1,0 +1,46 @@
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+EXAMPLES = Path(__file__).parents[1] / "examples"
+
+
+@pytest.fixture
+def output_of(tmp_path):
+    def run(name):
+        done = subprocess.run([sys.executable, EXAMPLES / name], cwd=tmp_path, capture_output=True, text=True)
+        assert done.returncode == 0, done.stderr
+        return done.stdout
+
+    return run
+
+
+def test_the_laptop_script_finds_the_law(output_of):
+    assert float(re.search(r"Held-out R²: (.*)", output_of("laptop.py"))[1]) > 0.995
+
+
+def test_the_cluster_study_shows_that_selection_helps(output_of, tmp_path):
+    output_of("cluster_study.py")
+    success = pd.read_csv(tmp_path / "tournaments.csv").groupby("system").success.agg(["mean", "size"])
+    assert success["size"].tolist() == [60] * 3
+    assert success["mean"]["tournament of 7"] > success["mean"]["tournament of 1"] + 0.3
+
+
+def test_the_deap_project_finds_both_features(output_of):
+    assert re.fullmatch(r"Features: mul\((x0, x1|x1, x0)\) sin\(x2\)\n", output_of("deap_project.py"))
+
+
+def test_the_custom_system_is_predictable(output_of):
+    papers, ours = map(float, re.findall(r"RSE (\S+)", output_of("custom_system.py")))
+    assert ours < papers < 1
+
+
+def test_the_turbine_table_is_what_its_script_makes(tmp_path):
+    script = tmp_path / "make.py"
+    script.write_text((EXAMPLES / "make_turbine_table.py").read_text())
+    subprocess.run([sys.executable, script], check=True)
+    pd.testing.assert_frame_equal(pd.read_csv(tmp_path / "turbine.csv"), pd.read_csv(EXAMPLES / "turbine.csv"))
