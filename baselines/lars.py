@@ -1,16 +1,15 @@
 """Sparse linear models: LARS (Efron et al., 2004) orders the columns, and least squares refits the first few."""
 
-import warnings
 from typing import NamedTuple
 
 import numpy as np
 from scipy.linalg import solve_triangular
-from sklearn.exceptions import ConvergenceWarning
-from sklearn.linear_model import lars_path
 from sklearn.model_selection import KFold
 
 from mgp.problems.measures import standardise
 from mgp.threads import one_thread
+
+_LEAST_NOVELTY, _LEAST_DRIFT = 1e-10, 1e-12  # Anything less is rounding error.
 
 
 class LinearFit(NamedTuple):
@@ -41,19 +40,34 @@ def held_out_errors(X: np.ndarray, y: np.ndarray, train: np.ndarray, test: np.nd
 
 def _nested_fits(X: np.ndarray, y: np.ndarray, terms: int) -> tuple[np.ndarray, np.ndarray]:
     """Return the columns in LARS's order, and a matrix whose column k has the weights of the first k."""
-    columns = _order(X, y, terms)
+    columns = lars_order(X, y, terms)
     basis, triangle = np.linalg.qr(X[:, columns] - X[:, columns].mean(axis=0))
     # One factorisation serves every k: a fit on fewer columns only leaves out the later projections.
     projections = np.triu(np.tile(((y - y.mean()) @ basis)[:, None], len(columns) + 1), 1)
     return columns, solve_triangular(triangle, projections) if len(columns) else projections
 
 
-def _order(X: np.ndarray, y: np.ndarray, terms: int) -> np.ndarray:
-    scaled, target = standardise(X), standardise(y)
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", ConvergenceWarning)  # It says that a collinear column was passed over.
-        # A step that only turns a coefficient's sign adds no column, so more steps than terms are allowed.
-        active = lars_path(scaled, target, Gram="auto", method="lar", max_iter=4 * terms, return_path=False)[1]
-    columns = np.array(active[: len(y) - 1], int)
-    novelty = np.abs(np.diag(np.linalg.qr(scaled[:, columns], mode="r")))
-    return columns[novelty > 1e-6 * np.sqrt(len(y))][:terms]
+def lars_order(X: np.ndarray, y: np.ndarray, terms: int) -> np.ndarray:
+    """Return up to `terms` columns as they join the least angle path. One that the others span is passed over.
+
+    scikit-learn's ``lars_path`` turns round when a weight changes sign, even for ``method="lar"``. From there its order
+    is not LARS's, and its weights can overflow.
+    """
+    scaled = standardise(X) / np.sqrt(len(y))
+    gram, factor = scaled.T @ scaled, np.empty((min(terms, X.shape[1], len(y) - 1), X.shape[1]))
+    novelty = gram.diagonal().copy()  # Each column's variance outside the span of those chosen
+    correlations = np.zeros(X.shape[1])  # With the path's residual, in units that keep the chosen columns' at ±1
+    drift = scaled.T @ standardise(y) / np.sqrt(len(y))  # With the least-squares residual, towards which the path moves
+    order: list[int] = []
+    for step in range(len(factor)):
+        candidates = np.flatnonzero((novelty > _LEAST_NOVELTY) & (np.abs(drift) > _LEAST_DRIFT))
+        if not len(candidates):
+            break
+        distances = (np.sign(drift[candidates]) - correlations[candidates]) / drift[candidates]
+        order.append(column := candidates[distances.argmin()])
+        correlations += distances.min() * drift
+        # One step of a Cholesky factorisation takes the new column out of all the others.
+        factor[step] = (gram[column] - factor[:step, column] @ factor[:step]) / np.sqrt(novelty[column])
+        drift -= factor[step] * (drift[column] / np.sqrt(novelty[column]))
+        novelty -= np.square(factor[step])
+    return np.array(order, int)

@@ -16,6 +16,7 @@ from mgp.performance.estimator import ProblemRegressor, Problems
 from mgp.performance.grids import as_grid
 from mgp.performance.indicators import default_order, paper_indicators
 from mgp.problems import BooleanProblem, Problem
+from mgp.threads import one_thread
 
 # Each takes (targets, values) and (references, values), and gives (targets, references).
 DISTANCES: dict[str, Callable[[np.ndarray, np.ndarray], np.ndarray]] = {
@@ -95,8 +96,7 @@ class ReferenceModel(ProblemRegressor):
         self.shape_ = tuple(np.max([each.shape for each in coded], axis=0))
         targets = self._same_length(coded)
         distances = {name: DISTANCES[name](targets, targets) for name in DISTANCES if self.distance in (None, name)}
-        # Hundreds of steps into nearly collinear columns, LARS's own weights can overflow. Only its order is used.
-        with np.errstate(over="ignore", invalid="ignore"):
+        with one_thread():
             trials = {name: self._cross_validate(matrix, values) for name, matrix in distances.items()}
             self.distance_ = min(trials, key=lambda name: trials[name].min())
             terms = int(trials[self.distance_].argmin())

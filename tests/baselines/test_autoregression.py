@@ -5,6 +5,7 @@ from sklearn.model_selection import KFold
 from sklearn.preprocessing import scale
 
 from mgp.baselines import AR, autoregressive_systems
+from mgp.baselines.lars import lars_order
 from mgp.problems import RegressionProblem, parity
 from tests.baselines.oracles import error_of, printed_output
 
@@ -39,6 +40,35 @@ def test_repeated_and_constant_columns_and_targets(system):
     awkward = np.column_stack([X[:, 0], X[:, 0], np.ones(120), X[:, 1], X[:, 0] - X[:, 1]])
     for target in (2 * X[:, 0] + X[:, 1] + 1, np.full(120, 7.0)):
         assert system.run(RegressionProblem(awkward, target)).predict(awkward) == pytest.approx(target)
+
+
+def equiangular_order(X, y):
+    """Equations 2.4 to 2.13 of Efron et al. (2004). Also say whether a weight changed sign on the way."""
+    X, weights = scale(X), np.zeros(X.shape[1])
+    active, turned = [np.abs(X.T @ scale(y)).argmax()], False
+    while len(active) < X.shape[1]:
+        c = X.T @ (scale(y) - X @ weights)
+        signed = X[:, active] * np.sign(c[active])
+        direction = np.linalg.solve(signed.T @ signed, np.ones(len(active)))
+        A, C = direction.sum() ** -0.5, np.abs(c[active]).max()
+        a = X.T @ signed @ (A * direction)
+        steps = [((C - s * c[j]) / (A - s * a[j]), j) for j in range(len(c)) if j not in active for s in (1, -1)]
+        step, joining = min(each for each in steps if each[0] > 0)
+        before = weights.copy()
+        weights[active] += step * A * direction * np.sign(c[active])
+        active, turned = [*active, joining], turned or (before * weights < 0).any()
+    return active, turned
+
+
+def test_the_order_stays_that_of_lars_after_a_weight_changes_sign():
+    turns = 0
+    for rng in map(np.random.default_rng, range(20)):
+        correlated = rng.normal(size=(60, 15)) @ rng.normal(size=(15, 15))
+        target = correlated @ rng.normal(size=15) + rng.normal(size=60)
+        expected, turned = equiangular_order(correlated, target)
+        assert lars_order(correlated, target, 15).tolist() == expected
+        turns += turned
+    assert turns > 10
 
 
 def test_more_columns_than_rows():

@@ -156,3 +156,11 @@ def test_a_bad_training_set_is_refused(model, problems, performance, cause):
 def test_another_class_is_refused(model):
     with pytest.raises(ValueError, match="trained on truth tables of 4 inputs, and says nothing about grids"):
         model().fit(TABLES[:12], range(12)).predict([random_rational()])
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("count", range(10, 40, 3))
+def test_references_can_be_picked_among_few_problems_with_tied_distances(count):
+    problems = list(boolean_problems(count).values())
+    values = np.random.default_rng(0).random(count) / 9 + [abs(each.y.mean() - 0.5) for each in problems]
+    assert rse(values, ReferenceModel().fit(problems, values).predict(problems)) < 1 + 1e-9
