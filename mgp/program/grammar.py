@@ -1,7 +1,6 @@
 """Random nodes and trees from any DEAP primitive set, typed or not."""
 
 import math
-from collections.abc import Mapping
 from functools import cached_property
 from random import Random
 from typing import Any
@@ -18,8 +17,8 @@ class Grammar:
     DEAP's own generators will not do: they raise when a type lacks a terminal, and draw only from `random`.
     """
 
-    primitives: Mapping[type, list[Any]]
-    terminals: Mapping[type, list[Any]]
+    primitives: dict[type, list[Any]]
+    terminals: dict[type, list[Any]]
     ret: type
 
     @staticmethod

@@ -1,5 +1,6 @@
 """One run of a scikit-learn regressor, and what can be told about the model that it fits."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -16,7 +17,7 @@ from mgp.search.paper import mean_squared_correlation
 from mgp.studies.runs import TEST_SHARE, Measures
 from mgp.threads import one_thread
 
-_ACTIVATIONS = {
+_ACTIVATIONS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
     "identity": lambda values: values,
     "logistic": lambda values: np.tanh(values / 2) / 2 + 0.5,
     "relu": lambda values: np.maximum(values, 0),
