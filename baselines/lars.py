@@ -28,12 +28,13 @@ def fit_by_lars(X: np.ndarray, y: np.ndarray, terms: int | None = None, folds: i
 def _best_terms(X: np.ndarray, y: np.ndarray, folds: int) -> int:
     if len(y) < folds:
         raise ValueError(f"Cross-validation with {folds} folds needs at least {folds} rows, not {len(y)}")
-    errors = [held_out_errors(X, y, train, test) for train, test in KFold(folds).split(X)]
+    errors = [held_out_errors(X, y, train, test, X.shape[1]) for train, test in KFold(folds).split(X)]
     return int(np.argmin([sum(by_fold) for by_fold in zip(*errors, strict=False)]))
 
 
-def held_out_errors(X: np.ndarray, y: np.ndarray, train: np.ndarray, test: np.ndarray) -> np.ndarray:
-    columns, weights = _nested_fits(X[train], y[train], X.shape[1])
+def held_out_errors(X: np.ndarray, y: np.ndarray, train: np.ndarray, test: np.ndarray, terms: int) -> np.ndarray:
+    """Return the squared error on the `test` rows with each number of columns, from none to `terms`."""
+    columns, weights = _nested_fits(X[train], y[train], terms)
     predictions = y[train].mean() + (X[test] - X[train].mean(axis=0))[:, columns] @ weights
     return np.square(predictions - y[test, None]).sum(axis=0)
 

@@ -37,5 +37,10 @@ def check_writable(path: Path, *inputs: Path | None) -> None:
     """Refuse, before any long work, an output that cannot be written or that is one of the inputs."""
     if path.is_dir() or not path.resolve().parent.is_dir():
         raise OSError(f"{path} cannot be written: it is a folder, or its folder does not exist")
-    if any(each and each.exists() and path.exists() and path.samefile(each) for each in inputs):
+    if any(each and _is_same_file(path, each) for each in inputs):
         raise ValueError(f"{path} is an input of this command, so it will not be overwritten")
+
+
+def _is_same_file(first: Path, second: Path) -> bool:
+    """A study's file may not exist yet."""
+    return first.samefile(second) if first.exists() and second.exists() else first.resolve() == second.resolve()

@@ -68,6 +68,7 @@ def _advisor(options: argparse.Namespace, problem: "Problem") -> "Advisor":
         return Advisor.shipped(problem)
 
     from mgp.baselines import paper_systems
+    from mgp.performance.scores import collect_scores, usual_measure
     from mgp.studies import paper
     from mgp.studies.study import Study
 
@@ -78,9 +79,10 @@ def _advisor(options: argparse.Namespace, problem: "Problem") -> "Advisor":
         ("boolean", paper.boolean_problems) if problem.kind == "boolean" else ("rational", paper.rational_problems)
     )
     study = Study(options.study, paper_systems(), make(), runs=2**31, seed=options.seed)
-    if study.results().empty:
+    if (results := study.results()).empty:
         raise ValueError(
             f"{options.study} has no runs of `mgp study {kind} --seed {options.seed}`. For a study of your own systems "
             "or problems, call Advisor.from_study(study).save(path) in Python, and give that file as --models"
         )
-    return Advisor.from_study(study)
+    measure = usual_measure(problem)
+    return Advisor.from_scores(collect_scores(results, measure), study.problems, measure)

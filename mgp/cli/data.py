@@ -6,10 +6,8 @@ from pathlib import Path
 
 import pandas as pd
 
-from mgp.estimators.classifier import FeatClassifier
-from mgp.estimators.loading import load
-from mgp.estimators.regressor import FeatRegressor
-from mgp.model.formula import Formula
+from mgp.model import storage
+from mgp.model.formula import Formula, member_of
 from mgp.tables.cells import loose, text_of
 from mgp.tables.reading import read_grid, without_filler
 from mgp.tables.target import split_target
@@ -19,9 +17,10 @@ def note(message: str) -> None:
     print(f"mgp: {message}", file=sys.stderr)
 
 
-def load_member(path: Path, member: int | None) -> FeatRegressor | FeatClassifier:
-    model = load(path)
-    return model if member is None else model.select(member)
+def load_formula(path: Path, member: int | None) -> Formula:
+    """Read one formula of a model file, without the wait for scikit-learn that an estimator brings."""
+    saved = storage.load(path)
+    return member_of(saved.front, saved.chosen if member is None else member)
 
 
 def grid_for(formula: Formula, path: Path, as_they_are: Collection[str] = ()) -> pd.DataFrame:

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from mgp.checks import check_choice
+from mgp.files import check_writable, write_atomically
 
 
 def add_to(commands: Any) -> None:
@@ -25,6 +26,7 @@ def run(options: argparse.Namespace) -> None:
     from mgp.baselines import paper_systems
     from mgp.studies import paper
     from mgp.studies.study import Study
+    from mgp.tables.cells import to_csv
 
     is_wind, count = options.kind == "wind", options.problems
     systems = paper.wind_systems() if is_wind else paper_systems()
@@ -41,10 +43,12 @@ def run(options: argparse.Namespace) -> None:
     path = options.out or Path(f"{options.kind}.db")
     study = Study(path, {name: systems[name] for name in options.systems or systems}, problems, runs, options.seed)
 
+    if options.csv:
+        check_writable(options.csv, path)
     new = study.compute(options.jobs)
     table = study.results()
     means = table.groupby("system", sort=False)[["success", "nbrf", "evaluations"]].mean().astype(float)
     print(means.round({"success": 3, "nbrf": 3, "evaluations": 0}).to_string())
     print(f"\n{len(table):,} runs, {new:,} of them new, are in {path}")
     if options.csv:
-        study.to_csv(options.csv)
+        write_atomically(options.csv, to_csv(table).encode())

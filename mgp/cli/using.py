@@ -34,12 +34,9 @@ def add_to(commands: Any) -> None:
     parser.set_defaults(run=score)
 
 
-def _model_for(options: argparse.Namespace) -> Any:
-    from mgp.cli.data import load_member
-
+def _check_out(options: argparse.Namespace) -> None:
     if options.out:
         check_writable(options.out, options.model, options.table)
-    return load_member(options.model, options.member)
 
 
 def _write(text: str, path: Path | None) -> None:
@@ -53,12 +50,13 @@ def predict(options: argparse.Namespace) -> None:
     """Predict each row of a table, in its order."""
     import pandas as pd
 
-    from mgp.cli.data import grid_for
+    from mgp.cli.data import grid_for, load_formula
     from mgp.tables.cells import as_text, find_column, to_csv
     from mgp.tables.reading import without_filler
     from mgp.tables.target import warn_of_rows
 
-    formula = _model_for(options).formula_
+    _check_out(options)
+    formula = load_formula(options.model, options.member)
     grid = grid_for(formula, options.table, options.keep)
     table = without_filler(grid)
     inner = grid.loc[: table.index.max() if len(table) else 0]
@@ -76,10 +74,11 @@ def predict(options: argparse.Namespace) -> None:
 
 def export(options: argparse.Namespace) -> None:
     """Write a model as text, LaTeX, NumPy code or a spreadsheet formula."""
-    from mgp.cli.data import grid_for, note
+    from mgp.cli.data import grid_for, load_formula, note
     from mgp.model.exports import row_of_cells
 
-    formula = _model_for(options).formula_
+    _check_out(options)
+    formula = load_formula(options.model, options.member)
     if options.format != "spreadsheet":
         return _write(getattr(formula, f"to_{options.format}")().rstrip() + "\n", options.out)
     cells = row_of_cells(formula.inputs.columns)
@@ -94,9 +93,12 @@ def export(options: argparse.Namespace) -> None:
 def report(options: argparse.Namespace) -> None:
     """Describe a model in one self-contained HTML page."""
     from mgp.cli.data import scored_rows
+    from mgp.estimators.loading import load
     from mgp.model import report
 
-    model = _model_for(options)
+    _check_out(options)
+    model = load(options.model)
+    model = model if options.member is None else model.select(options.member)
     rows = (*scored_rows(model.formula_, options.table), options.table.name) if options.table else ()
     _write(report.report(model, *rows), options.out)
     print(f"Wrote {options.out}")

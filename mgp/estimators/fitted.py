@@ -2,7 +2,6 @@
 
 import copy
 import json
-from numbers import Integral
 from os import PathLike
 from typing import TYPE_CHECKING, Any, Self
 
@@ -13,9 +12,8 @@ from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, Transfo
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from mgp.checks import check_number
 from mgp.model import storage
-from mgp.model.formula import Formula
+from mgp.model.formula import Formula, member_of
 from mgp.tables.cells import is_frame
 from mgp.tables.inputs import as_table
 
@@ -82,9 +80,8 @@ class FittedMixin(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimat
     def select(self, member: int) -> Self:
         """Return this model with another member of the front as its formula."""
         check_is_fitted(self, "formula_")
-        check_number("member", member, Integral, -len(self.front_), len(self.front_) - 1)
         selected = copy.copy(self)
-        selected.formula_ = self.front_[member]
+        selected.formula_ = member_of(self.front_, member)
         return selected
 
     def shares(self, X: ArrayLike) -> pd.Series:

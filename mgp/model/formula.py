@@ -6,14 +6,15 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import partial
+from numbers import Integral
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 from scipy.special import softmax
-from sklearn.metrics import accuracy_score, r2_score
 
+from mgp.checks import check_number
 from mgp.model import exports
 from mgp.program.algebra import as_sum
 from mgp.program.expression import Expression, Variable, columns_used, evaluate, map_constants, significant, size
@@ -103,6 +104,8 @@ class Formula:
 
     def score(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
         """Return R², or the accuracy. A formula that is not finite on some row has an R² of minus infinity."""
+        from sklearn.metrics import accuracy_score, r2_score  # Most of a second, which `mgp predict` should not pay
+
         predicted = self.predict(X)
         if self.classes is not None:
             return float(accuracy_score(y, predicted, sample_weight=sample_weight))
@@ -158,6 +161,11 @@ class Formula:
             for index, expression in enumerate(expressions):
                 values[block, index] = evaluate(expression, cut, len(values[block]))
         return values
+
+
+def member_of(front: list[Formula], member: int) -> Formula:
+    check_number("member", member, Integral, -len(front), len(front) - 1)
+    return front[member]
 
 
 def with_enough_digits(formula: Formula, rows: Rows) -> Formula:

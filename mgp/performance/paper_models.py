@@ -18,6 +18,8 @@ from mgp.performance.indicators import default_order, paper_indicators
 from mgp.problems import BooleanProblem, Problem
 from mgp.threads import one_thread
 
+MOST_REFERENCES = 300  # The paper's models have about 120. Without a limit, the work grows as the problems cubed.
+
 # Each takes (targets, values) and (references, values), and gives (targets, references).
 DISTANCES: dict[str, Callable[[np.ndarray, np.ndarray], np.ndarray]] = {
     "squared": lambda t, p: cdist(t, p, "sqeuclidean") / t.shape[1],
@@ -74,9 +76,9 @@ class IndicatorModel(ProblemRegressor):
 class ReferenceModel(ProblemRegressor):
     """Eq. 1: performance as a linear function of the distances to reference problems, which LARS picks.
 
-    Cross-validation on `folds` folds chooses their number, and the `distance` unless it names
-    one of `DISTANCES`. A truth table is coded as ±1. Other targets are standardised, with zeros for gaps and after the
-    end of a shorter one.
+    Cross-validation on `folds` folds chooses their number, up to 300, and the `distance` unless it names one of
+    `DISTANCES`. A truth table is coded as ±1. Other targets are standardised, with zeros for gaps and after the end of
+    a shorter one.
 
     Attributes
     ----------
@@ -111,7 +113,8 @@ class ReferenceModel(ProblemRegressor):
     def _cross_validate(self, distances: np.ndarray, values: np.ndarray) -> np.ndarray:
         """Return the squared error with each number of references. A held-out problem is never one of them."""
         errors = [
-            held_out_errors(distances[:, train], values, train, test) for train, test in KFold(self.folds).split(values)
+            held_out_errors(distances[:, train], values, train, test, MOST_REFERENCES)
+            for train, test in KFold(self.folds).split(values)
         ]
         return np.array([sum(by_fold) for by_fold in zip(*errors, strict=False)])
 

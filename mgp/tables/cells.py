@@ -1,5 +1,6 @@
 """What a column's cells mean, whichever library or file they came from."""
 
+import re
 from collections.abc import Iterable
 from typing import Any
 
@@ -9,6 +10,7 @@ import pandas as pd
 # In a column of numbers these mean that there is no value. Among categories they are names like any other.
 NO_VALUE = frozenset(["", "na", "n/a", "#n/a", "#na", "nan", "<na>", "null", "none", "?", "-", "--", "–", "—", "."])
 _TRUTH = {"true": "1", "false": "0"}
+_FORMULA = re.compile(r"(?=[=+\-@\t\r])(?![+-][\d.]+(?:[eE][+-]?\d+)?$)")  # A signed number is none.
 
 
 def is_frame(table: Any) -> bool:
@@ -96,7 +98,8 @@ def inert(text: pd.Series) -> pd.Series:
     """Put an apostrophe before text that a spreadsheet would run as a formula."""
     if is_numeric(text):
         return text
-    return text.astype(object).replace(r"^(?=[=+\-@\t\r])(?![+-][\d.]+(?:[eE][+-]?\d+)?$)", "'", regex=True)
+    live = {cell: f"'{cell}" for cell in text.dropna().unique() if isinstance(cell, str) and _FORMULA.match(cell)}
+    return text.astype(object).map(lambda cell: live.get(cell, cell)) if live else text
 
 
 def to_csv(table: pd.DataFrame) -> str:

@@ -7,7 +7,6 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
-from sklearn.utils import check_array
 
 from mgp.tables.cells import as_numbers, as_text, is_frame, is_numeric, listed, series, text_of, try_numbers
 
@@ -133,6 +132,8 @@ def as_table(X: Any, estimator: Any = None) -> Any:
     """Return a frame as it is, and anything else as a pandas frame without names, by scikit-learn's rules."""
     if is_frame(X):
         return X
+    from sklearn.utils import check_array  # Most of a second, which `mgp predict` should not pay
+
     cells = check_array(X, dtype=None, ensure_all_finite=False, estimator=estimator, input_name="X")
     if cells.dtype.kind in "US" or (cells.dtype == object and any(isinstance(cell, str) for cell in cells.flat)):
         return pd.DataFrame(np.array(X, object))

@@ -173,10 +173,12 @@ def test_bad_settings_are_named(path, change, cause):
 
 def test_the_command_resumes_and_never_writes_over_its_study(path, capsys):
     command = ["study", "boolean", "--out", str(path), "--systems", "cgp", "--problems", "2", "--jobs", "1", "--runs"]
+    assert main([*command, "1", "--csv", str(path)]) == 1
     assert main([*command, "1"]) == 0
     assert main([*command, "2", "--csv", str(path)]) == 1
+    assert main([*command, "2", "--csv", str(path.with_suffix(".csv"))]) == 0
+    assert len(pd.read_csv(path.with_suffix(".csv"))) == 4
     assert re.findall(r"(\d) runs, (\d) of them new", capsys.readouterr().out) == [("2", "2"), ("4", "2")]
-    assert main([*command, "2"]) == 0
 
 
 def test_one_job_and_small_fits_never_import_ray(path):
