@@ -21,22 +21,28 @@ class LinearFit(NamedTuple):
 def fit_by_lars(X: np.ndarray, y: np.ndarray, terms: int | None = None, folds: int = 5) -> LinearFit:
     """Fit up to `terms` columns, or as many as give the least squared error over `folds` unshuffled folds."""
     with one_thread():
-        columns, weights = _nested_fits(X, y, _best_terms(X, y, folds) if terms is None else terms)
+        if terms is None:
+            terms = int(cross_validated_errors(X, y, folds, X.shape[1]).argmin())
+        columns, weights = _nested_fits(X, y, terms)
     return LinearFit(columns, weights[:, -1], float(y.mean() - X[:, columns].mean(axis=0) @ weights[:, -1]))
 
 
-def _best_terms(X: np.ndarray, y: np.ndarray, folds: int) -> int:
+def cross_validated_errors(
+    X: np.ndarray, y: np.ndarray, folds: int, terms: int, columns_are_rows: bool = False
+) -> np.ndarray:
+    """Return the held-out squared error with each number of columns, from none to at most `terms`.
+
+    If each column describes the row of its number, as distances do, those of held-out rows are held out too.
+    """
     if len(y) < folds:
         raise ValueError(f"Cross-validation with {folds} folds needs at least {folds} rows, not {len(y)}")
-    errors = [held_out_errors(X, y, train, test, X.shape[1]) for train, test in KFold(folds).split(X)]
-    return int(np.argmin([sum(by_fold) for by_fold in zip(*errors, strict=False)]))
-
-
-def held_out_errors(X: np.ndarray, y: np.ndarray, train: np.ndarray, test: np.ndarray, terms: int) -> np.ndarray:
-    """Return the squared error on the `test` rows with each number of columns, from none to `terms`."""
-    columns, weights = _nested_fits(X[train], y[train], terms)
-    predictions = y[train].mean() + (X[test] - X[train].mean(axis=0))[:, columns] @ weights
-    return np.square(predictions - y[test, None]).sum(axis=0)
+    errors = []
+    for train, test in KFold(folds).split(X):
+        offered = X[:, train] if columns_are_rows else X
+        columns, weights = _nested_fits(offered[train], y[train], terms)
+        predictions = y[train].mean() + (offered[test] - offered[train].mean(axis=0))[:, columns] @ weights
+        errors.append(np.square(predictions - y[test, None]).sum(axis=0))
+    return np.array([sum(by_fold) for by_fold in zip(*errors, strict=False)])
 
 
 def _nested_fits(X: np.ndarray, y: np.ndarray, terms: int) -> tuple[np.ndarray, np.ndarray]:

@@ -11,7 +11,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from benchmarks.protocol import count_nodes
-from mgp.studies.regressors import size_of
+from mgp.studies.inspection import size_of
 
 
 class Fitted(NamedTuple):

@@ -9,11 +9,11 @@ from typing import Any
 
 def write_atomically(path: str | os.PathLike[str], content: bytes) -> None:
     """Replace the file only once its new content is safely on disk."""
-    target = Path(path).resolve()
-    check_writable(target)
-    if target.exists() and not target.is_file():  # A device or pipe, such as /dev/stdout, must not be replaced.
+    check_writable(target := Path(path))
+    if _is_stream(target):
         target.write_bytes(content)
         return
+    target = target.resolve()
     draft = target.with_name(f".{uuid.uuid4().hex}.tmp")
     try:
         with draft.open("xb") as stream:
@@ -37,8 +37,15 @@ def check_writable(path: Path, *inputs: Path | None) -> None:
     """Refuse, before any long work, an output that cannot be written or that is one of the inputs."""
     if path.is_dir() or not path.resolve().parent.is_dir():
         raise OSError(f"{path} cannot be written: it is a folder, or its folder does not exist")
+    if not _is_stream(path) and not os.access(path.resolve().parent, os.W_OK):
+        raise OSError(f"{path} cannot be written: its folder is read-only")
     if any(each and _is_same_file(path, each) for each in inputs):
         raise ValueError(f"{path} is an input of this command, so it will not be overwritten")
+
+
+def _is_stream(path: Path) -> bool:
+    """A device or pipe, such as /dev/stdout, must not be replaced."""
+    return path.exists() and not path.is_file()
 
 
 def _is_same_file(first: Path, second: Path) -> bool:

@@ -11,6 +11,8 @@ from typing import Any
 
 import numpy as np
 
+_GLOBAL_GENERATOR = np.random.random.__self__  # type: ignore[attr-defined]
+
 
 def identity(value: Any) -> str:
     """Return JSON that is the same, in any process, exactly when the settings and data are."""
@@ -27,6 +29,8 @@ def _described(value: Any, inside: tuple[int, ...]) -> Any:
         return _described(value.item(), inside)
     if value is None or isinstance(value, bool | int | float | str):
         return value
+    if value is _GLOBAL_GENERATOR:  # Each of SciPy's distributions refers to it, and its state is no setting.
+        return "numpy.random"
     if id(value) in inside:
         return "itself"
 

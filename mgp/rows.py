@@ -29,11 +29,16 @@ def distinct_rows(inputs: Sequence[np.ndarray], targets: Sequence[np.ndarray], w
     input_keys = _fingerprints(inputs, np.full(len(weights), seed, np.uint64))
     _, first, merged = np.unique(_fingerprints(targets, input_keys)[kept], return_index=True, return_inverse=True)
     order, totals = kept[first], np.bincount(merged, weights[kept])
-    observations = 1 + (np.maximum(totals, 1) - 1) * _chance_share(input_keys[order], totals)
-    rows = Rows(np.empty((len(inputs), len(order))), np.empty((len(targets), len(order))), totals, observations)
-    for column, out in zip([*inputs, *targets], [*rows.inputs, *rows.targets], strict=True):
+    merged_inputs, merged_targets = np.empty((len(inputs), len(order))), np.empty((len(targets), len(order)))
+    for column, out in zip([*inputs, *targets], [*merged_inputs, *merged_targets], strict=True):
         out[:] = column[order]
-    return rows
+    share = _chance_share(input_keys[order], totals) or _must_repeat(merged_inputs, merged_targets, totals)
+    return Rows(merged_inputs, merged_targets, totals, 1 + (np.maximum(totals, 1) - 1) * share)
+
+
+def fixed_sample(rows: int, most: int) -> np.ndarray:
+    """Return up to `most` of the row numbers, in order, and the same ones each time."""
+    return np.sort(np.random.default_rng(0).permutation(rows)[:most])
 
 
 def hold_out(X: np.ndarray, y: np.ndarray, share: float, seed: int) -> tuple[np.ndarray, np.ndarray]:
@@ -50,7 +55,9 @@ def copy_groups(X: np.ndarray, y: np.ndarray) -> np.ndarray:
     """Label the rows so that copies of one observation share a label, and a split can keep them on one side."""
     input_keys = _fingerprints(X.T, np.zeros(len(X), np.uint64))
     _, first, groups, counts = np.unique(_fingerprints([y], input_keys), True, True, True)
-    return groups if _chance_share(input_keys[first], counts) < 0.5 else np.arange(len(X))
+    # Rows repeat by chance only if the target is as coarse as the inputs. Replicates of a measurement never do.
+    by_chance = min(_chance_share(input_keys[first], counts), _chance_share(y[first], counts))
+    return np.arange(len(X)) if by_chance >= 0.5 or _must_repeat(X[first].T, y[first], counts) else groups
 
 
 def _chance_share(input_keys: np.ndarray, counts: np.ndarray) -> float:
@@ -62,6 +69,17 @@ def _chance_share(input_keys: np.ndarray, counts: np.ndarray) -> float:
     _, groups, targets_seen = np.unique(input_keys, return_inverse=True, return_counts=True)
     repeats = np.maximum(counts - 1, 0)
     return float(repeats[targets_seen[groups] > 1].sum() / repeats.sum()) if repeats.any() else 0.0
+
+
+def _must_repeat(inputs: np.ndarray, targets: np.ndarray, counts: np.ndarray) -> bool:
+    """Say whether these are labels of so few categories that a row is likely to have a twin by chance.
+
+    Labels without noise never give the same inputs another target, so `_chance_share` cannot see this.
+    """
+    if (targets % 1).any() or not all(np.isin(column, (0, 1)).all() for column in inputs):
+        return False
+    ones = inputs @ counts / counts.sum()
+    return bool(counts.sum() * np.prod(ones**2 + (1 - ones) ** 2) >= 2)
 
 
 def _fingerprints(columns: Iterable[np.ndarray], keys: np.ndarray) -> np.ndarray:

@@ -23,11 +23,18 @@ def sel_lexicase(individuals: Sequence[Any], k: int, rng: Random = GLOBAL_RANDOM
         errors = losses(individuals)
     if errors.ndim != 2 or not errors.size:
         raise ValueError("The `errors` of each individual must be a flat sequence, with a value for each case")
-    if errors.dtype != np.float32:  # The kernel's precision should go to the differences, which are all that counts.
-        errors = np.nan_to_num(errors.astype(float), nan=np.inf)
-        with np.errstate(all="ignore"):
-            errors -= errors.min(axis=0)
+    errors = errors if errors.dtype == np.float32 else _for_single_precision(errors)
     return [individuals[index] for index in lexicase(errors, k, rng.getrandbits(64)).tolist()]
+
+
+def _for_single_precision(errors: np.ndarray) -> np.ndarray:
+    """Shift and scale each case, which changes no selection, so that rounding keeps the differences that count."""
+    with np.errstate(all="ignore"):
+        errors = np.where(np.isnan(errors), np.inf, errors.astype(float))
+        errors = np.fmax(errors - errors.min(axis=0), 0)
+        some = errors[:: len(errors) // 32 + 1]
+        units = np.exp2(np.round(np.ma.median(np.ma.masked_invalid(np.log2(some)), axis=0).filled(0)))
+        return errors / units
 
 
 def sel_crowded_tournament(individuals: Sequence[Any], k: int, rng: Random = GLOBAL_RANDOM) -> list[Any]:

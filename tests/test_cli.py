@@ -150,3 +150,8 @@ def test_a_spreadsheet_formula_refers_to_where_the_table_lies(files, capsys):
     messy_table()[0].add_prefix(" ").to_excel("sheet.xlsx", index=False, startrow=3, startcol=2)
     assert main(["export", "model.json", "--format", "spreadsheet", "--table", "sheet.xlsx"]) == 0
     assert set(re.findall(r"\b[A-Z]\d+\b", capsys.readouterr().out)) == {"C5", "D5", "E5"}
+
+
+def test_output_can_go_to_a_pipe():
+    command = [sys.executable, "-m", "mgp", "export", Path(__file__).parent / "model" / "version-1.json"]
+    assert subprocess.run([*command, "--out", "/dev/stdout"], capture_output=True).stdout.startswith(b"cost = ")

@@ -22,6 +22,18 @@ def test_coarse_rows_that_repeat_by_chance_are_separate_observations():
     assert len(set(copy_groups(X, y[:, 0]))) == 500
 
 
+@pytest.mark.parametrize(("columns", "observations"), [(3, 120), (40, 30)])
+def test_labels_without_noise_repeat_by_chance_only_among_few_categories(columns, observations):
+    X = np.random.default_rng(0).integers(2, size=(30, columns)).repeat(4, axis=0) * 1.0
+    assert rows_of(X, X[:, 0]).observations.sum() == len(set(copy_groups(X, X[:, 0]))) == observations
+
+
+def test_copies_of_replicated_measurements_stay_together():
+    rng = np.random.default_rng(0)
+    X, y = np.tile(rng.normal(size=(50, 2)), (4, 1)), np.tile(rng.normal(size=100), 2)
+    assert np.bincount(copy_groups(X, y)).tolist() == [2] * 100
+
+
 def test_rows_with_the_same_values_in_other_columns_stay_apart():
     X = np.array([[1.0, 2], [2, 1], [1, 1], [2, 2], [0.0, 0], [-0.0, 0]])
     assert sorted(rows_of(X, np.zeros(6)).weights) == [1, 1, 1, 1, 2]

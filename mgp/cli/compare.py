@@ -42,6 +42,8 @@ def run(options: argparse.Namespace) -> None:
         seed=options.seed,
         n_jobs=options.jobs,
     )
+    if comparison.runs.error.notna().all():
+        raise ValueError(f"Every fit failed. The first: {comparison.runs.error.iloc[0]}")
     print(comparison)
     comparison.save(options.out)
     print(f"\nThe runs, the tests and the box plots are in {options.out}")

@@ -47,7 +47,9 @@ def run(options: argparse.Namespace) -> None:
         check_writable(options.csv, path)
     new = study.compute(options.jobs)
     table = study.results()
-    means = table.groupby("system", sort=False)[["success", "nbrf", "evaluations"]].mean().astype(float)
+    average = "median" if is_wind else "mean"  # One forecast that overflows would make a mean infinite.
+    means = table.groupby("system", sort=False)[["success", "nbrf", "evaluations"]].agg(average).astype(float)
+    print(f"The {average} of each system's runs:")
     print(means.round({"success": 3, "nbrf": 3, "evaluations": 0}).to_string())
     print(f"\n{len(table):,} runs, {new:,} of them new, are in {path}")
     if options.csv:

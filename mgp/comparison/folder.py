@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from mgp.problems import Problem
+from mgp.rows import fixed_sample
 from mgp.tables.cells import listed
 from mgp.tables.inputs import learn_inputs
 from mgp.tables.reading import read_table
@@ -19,7 +20,7 @@ from mgp.tables.target import split_target
 Tables = str | PathLike[str] | Mapping[str, Any]
 
 LEAST_ROWS = 10
-_TABLE_FILE = re.compile(r"(?P<name>[^.~].*?)\.([ct]sv(\.gz)?|parquet|pq|xls[xm])", re.IGNORECASE)
+_TABLE_FILE = re.compile(r"(?P<name>.+?)\.([ct]sv(\.gz)?|parquet|pq|xls[xm])", re.IGNORECASE)
 
 
 class TableProblem(Problem):
@@ -29,6 +30,9 @@ class TableProblem(Problem):
 
     def __init__(self, table: pd.DataFrame, target: str, max_rows: int) -> None:
         X, y = split_target(table.rename(columns=str), target)
+        if len(y) > max_rows:
+            warnings.warn(f"A fixed sample of {max_rows:,} of its {len(y):,} rows is used", stacklevel=2)
+            X, y = (each.iloc[fixed_sample(len(each), max_rows)] for each in (X, y))
         if len(y) < LEAST_ROWS or y.min() == y.max():
             raise ValueError(f"A comparison needs {LEAST_ROWS} rows or more, and a target that varies")
         inputs = learn_inputs(X, np.ones(len(X)))
@@ -36,12 +40,9 @@ class TableProblem(Problem):
             warnings.warn(f"The column {name!r} is left out: {reason}", stacklevel=2)
         if not inputs.definitions:
             raise ValueError("No column besides the target can serve as an input")
-        if len(y) > max_rows:
-            warnings.warn(f"A fixed sample of {max_rows:,} of its {len(y):,} rows is used", stacklevel=2)
-        rows = np.sort(np.random.default_rng(0).permutation(len(y))[:max_rows])
         unfilled = inputs._replace(definitions=tuple(each._replace(fill=None) for each in inputs.definitions))
-        columns = unfilled.encode(X.iloc[rows], range(len(inputs.definitions)), warn=False)
-        self.X, self.y, self.names = np.column_stack([*columns.values()]), y.to_numpy()[rows], inputs.names
+        columns = unfilled.encode(X, range(len(inputs.definitions)), warn=False)
+        self.X, self.y, self.names = np.column_stack([*columns.values()]), y.to_numpy(), inputs.names
 
 
 def find_tables(folder: Path) -> dict[str, Path]:
@@ -49,12 +50,16 @@ def find_tables(folder: Path) -> dict[str, Path]:
     if not folder.is_dir():
         raise ValueError(f"{folder} is not a folder")
     found: dict[str, Path] = {}
-    for path in sorted(folder.iterdir()):
-        match = _TABLE_FILE.fullmatch(path.name)
-        if match and (other := found.setdefault(match["name"], path)) != path:
+    others = []
+    for path in sorted(each for each in folder.iterdir() if each.is_file() and not each.name.startswith((".", "~$"))):
+        if not (match := _TABLE_FILE.fullmatch(path.name)):
+            others.append(path.name)
+        elif (other := found.setdefault(match["name"], path)) != path:
             raise ValueError(f"{listed([other.name, path.name])} would both be the table {match['name']!r}")
     if not found:
         raise ValueError(f"{folder} holds no CSV, TSV, Parquet or xlsx file")
+    if others:
+        warnings.warn(f"Not CSV, TSV, Parquet or xlsx, and so passed over: {listed(others)}", stacklevel=4)
     return found
 
 

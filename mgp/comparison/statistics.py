@@ -35,11 +35,16 @@ class Comparison:
 
         A fit that raised has an R² of minus infinity, so that failing never helps a method.
         """
-        check_choice("measure", measure, MEASURES)
-        runs = self.runs
-        values = runs[measure].astype(float).mask(runs.error.notna(), -math.inf if measure == "r2" else math.nan)
-        medians = values.groupby([runs.table, runs.method]).median().unstack()
+        runs = self._judged(measure)
+        medians = runs.groupby(["table", "method"])[measure].median().unstack()
         return medians.reindex(index=runs.table.unique(), columns=runs.method.unique()).dropna(axis=1, how="all")
+
+    def _judged(self, measure: str) -> pd.DataFrame:
+        check_choice("measure", measure, MEASURES)
+        values = self.runs[measure].astype(float)
+        return self.runs.assign(
+            **{measure: values.mask(self.runs.error.notna(), -math.inf if measure == "r2" else math.nan)}
+        )
 
     def ranks(self, measure: str = "r2") -> pd.DataFrame:
         """Rank the methods on each table that they all have. 1 is the highest R², or the lowest of anything else."""
@@ -80,8 +85,7 @@ class Comparison:
         """Draw each table's splits, as their Figures 4 and 5 do."""
         from mgp.comparison.plots import by_table
 
-        check_choice("measure", measure, MEASURES)
-        return by_table(self.runs, measure)
+        return by_table(self._judged(measure), measure)
 
     def save(self, folder: str | PathLike[str]) -> None:
         """Write the runs, the summary and the tests as CSV, and the plots as PNG."""
@@ -111,7 +115,12 @@ class Comparison:
             parts.append(f"Friedman's test of the ranks: p = {p:.2g}")
         if methods > 1:
             order, needed = summary.index, math.floor(math.log2(2 * math.comb(methods, 2) / LEVEL)) + 1
-            pairs = self.wilcoxon().loc[order, order].where(np.tri(methods, k=-1, dtype=bool)).iloc[1:, :-1]
+            pairs = (
+                self.wilcoxon()
+                .reindex(index=order, columns=order)
+                .where(np.tri(methods, k=-1, dtype=bool))
+                .iloc[1:, :-1]
+            )
             parts.append("Wilcoxon tests of R², with Bonferroni-adjusted p:")
             parts.append(pairs.rename_axis(index=None, columns=None).to_string(na_rep="", float_format="{:.2g}".format))
             if tables < needed:

@@ -4,9 +4,11 @@ import keyword
 from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
+import numpy as np
+
 from mgp.model.notation import LATEX, NUMPY, SPREADSHEET, TEXT, Writer, latex_text
 from mgp.tables.cells import NO_VALUE, listed
-from mgp.tables.inputs import Definition
+from mgp.tables.inputs import Definition, code_spellings
 
 if TYPE_CHECKING:
     from mgp.model.formula import Formula
@@ -74,9 +76,10 @@ def _cells(X, name):
     return np.asarray(X)[:, COLUMNS.index(name)]
 
 
-def _text(X, name):
+def _text(X, name, codes=()):
     cells = list(_cells(X, name))
     words = [str(int(cell) if isinstance(cell, float) and cell.is_integer() else cell).strip() for cell in cells]
+    words = [codes[word] if word in codes and not isinstance(cell, str) else word for cell, word in zip(cells, words)]
     gaps = [not isinstance(cell, str) and word in ("None", "nan", "<NA>") for cell, word in zip(cells, words)]
     return np.where(gaps, "", words)
 
@@ -94,7 +97,7 @@ def _number(X, name, fill=np.nan):
 
 def to_numpy(formula: "Formula") -> str:
     write = Writer(NUMPY, {index: f"x{index}" for index in formula.definitions})
-    body = [f"x{index} = {_in_numpy(each)}" for index, each in formula.definitions.items()]
+    body = [f"x{index} = {_in_numpy(each, formula.inputs.categories)}" for index, each in formula.definitions.items()]
     length = "len(x{})" if body else "len(next(iter(X.values())) if isinstance(X, dict) else X)"
     body.append(f"zeros = np.zeros({length.format(next(iter(formula.definitions), 0))})")
     outputs = [f"zeros + ({write(expression)})" for expression in formula.expressions]
@@ -111,7 +114,7 @@ def to_numpy(formula: "Formula") -> str:
                 "odds = np.exp(scores - scores.max(axis=1, keepdims=True))",
                 "return odds / odds.sum(axis=1, keepdims=True)",
             ],
-            "predict": [f"return np.array({list(formula.classes)!r})[predict_proba(X).argmax(axis=1)]"],
+            "predict": [f"return {_labels_in_numpy(formula.labels)}[predict_proba(X).argmax(axis=1)]"],
         }
     preamble = _NUMPY_PREAMBLE.format(columns=list(formula.inputs.columns), no_value=sorted(NO_VALUE))
     return preamble + "\n".join(
@@ -119,9 +122,17 @@ def to_numpy(formula: "Formula") -> str:
     )
 
 
-def _in_numpy(definition: Definition) -> str:
+def _labels_in_numpy(labels: np.ndarray) -> str:
+    if labels.dtype.kind == "M":
+        return f"np.array({labels.astype(str).tolist()!r}, {labels.dtype.name!r})"
+    return f"np.array({labels.tolist()!r})"
+
+
+def _in_numpy(definition: Definition, categories: Mapping[str, list[str]]) -> str:
     if definition.kind == "category":
-        return f"1.0 * (_text(X, {definition.column!r}) == {definition.category!r})"
+        spellings = code_spellings(categories[definition.column])
+        codes = {number: code for number, code in spellings.items() if code == definition.category}
+        return f"1.0 * (_text(X, {definition.column!r}{f', {codes!r}' * bool(codes)}) == {definition.category!r})"
     if definition.kind == "missing":
         return f"1.0 * np.isnan(_number(X, {definition.column!r}))"
     return f"_number(X, {definition.column!r}{'' if definition.fill is None else f', {definition.fill!r}'})"

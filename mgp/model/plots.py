@@ -13,6 +13,7 @@ from sklearn.metrics import confusion_matrix
 
 from mgp.model.formula import Formula
 from mgp.program.expression import evaluate
+from mgp.rows import fixed_sample
 from mgp.tables.inputs import Definition, InputWarning
 
 _BLUE, _RED = "#2b6cb0", "#c53030"
@@ -38,10 +39,6 @@ def _canvas(title: str, xlabel: str, ylabel: str) -> tuple[Figure, Axes]:
     axes.set(title=title, xlabel=plain(xlabel), ylabel=plain(ylabel))
     axes.spines[["top", "right"]].set_visible(False)
     return figure, axes
-
-
-def _sample(rows: int, most: int) -> np.ndarray:
-    return np.sort(np.random.default_rng(0).permutation(rows)[:most])
 
 
 def front(model: Fitted, X: ArrayLike | None = None, y: ArrayLike | None = None) -> Figure:
@@ -74,7 +71,7 @@ def predicted(model: Fitted, X: ArrayLike, y: ArrayLike) -> Figure:
     figure, axes = _canvas("Predicted against actual", f"Actual {formula.target}", f"Predicted {formula.target}")
     values = formula.predict(X)
     if formula.classes is None:
-        shown = _sample(len(actual), _MOST_POINTS)
+        shown = fixed_sample(len(actual), _MOST_POINTS)
         axes.scatter(actual[shown], values[shown], s=10, color=_BLUE, alpha=0.5, linewidths=0)
         axes.axline((float(actual[0]),) * 2, slope=1, color="grey", linewidth=1)
         return figure
@@ -94,7 +91,7 @@ def residuals(model: Fitted, X: ArrayLike, y: ArrayLike) -> Figure:
         raise ValueError("A classifier has no residuals; `predicted` draws its confusion matrix")
     figure, axes = _canvas("Residuals", f"Predicted {formula.target}", "Actual − predicted")
     values = formula.predict(X)
-    shown = _sample(len(values), _MOST_POINTS)
+    shown = fixed_sample(len(values), _MOST_POINTS)
     axes.scatter(values[shown], (np.asarray(y) - values)[shown], s=10, color=_BLUE, alpha=0.5, linewidths=0)
     axes.axhline(0, color="grey", linewidth=1)
     return figure
@@ -124,7 +121,7 @@ def effects(model: Fitted, X: ArrayLike) -> Figure:
 
 
 def _dependence(formula: Formula, columns: dict[int, np.ndarray], moved: int) -> tuple[np.ndarray, np.ndarray]:
-    definition, rows = formula.definitions[moved], _sample(len(columns[moved]), _ROWS_FOR_EFFECTS)
+    definition, rows = formula.definitions[moved], fixed_sample(len(columns[moved]), _ROWS_FOR_EFFECTS)
     distinct = np.unique(columns[moved]) if definition.kind == "number" else np.array([0.0, 1.0])
     low, high = np.quantile(columns[moved], [0.01, 0.99])
     grid = distinct if len(distinct) <= 50 else np.linspace(low, high, 50)

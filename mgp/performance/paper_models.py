@@ -8,9 +8,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 from scipy.spatial.distance import cdist
-from sklearn.model_selection import KFold
 
-from mgp.baselines.lars import fit_by_lars, held_out_errors
+from mgp.baselines.lars import cross_validated_errors, fit_by_lars
 from mgp.checks import check_choice, check_number
 from mgp.performance.estimator import ProblemRegressor, Problems
 from mgp.performance.grids import as_grid
@@ -99,7 +98,10 @@ class ReferenceModel(ProblemRegressor):
         targets = self._same_length(coded)
         distances = {name: DISTANCES[name](targets, targets) for name in DISTANCES if self.distance in (None, name)}
         with one_thread():
-            trials = {name: self._cross_validate(matrix, values) for name, matrix in distances.items()}
+            trials = {
+                name: cross_validated_errors(matrix, values, self.folds, MOST_REFERENCES, columns_are_rows=True)
+                for name, matrix in distances.items()
+            }
             self.distance_ = min(trials, key=lambda name: trials[name].min())
             terms = int(trials[self.distance_].argmin())
             columns, self.coef_, self.intercept_ = fit_by_lars(distances[self.distance_], values, terms)
@@ -109,14 +111,6 @@ class ReferenceModel(ProblemRegressor):
     def predict(self, problems: Problems) -> np.ndarray:
         targets = self._same_length([_coded(problem) for problem in self._new_problems(problems)])
         return self.intercept_ + DISTANCES[self.distance_](targets, self.references_) @ self.coef_
-
-    def _cross_validate(self, distances: np.ndarray, values: np.ndarray) -> np.ndarray:
-        """Return the squared error with each number of references. A held-out problem is never one of them."""
-        errors = [
-            held_out_errors(distances[:, train], values, train, test, MOST_REFERENCES)
-            for train, test in KFold(self.folds).split(values)
-        ]
-        return np.array([sum(by_fold) for by_fold in zip(*errors, strict=False)])
 
     def _same_length(self, coded: list[np.ndarray]) -> np.ndarray:
         padded = np.zeros((len(coded), *self.shape_))

@@ -12,6 +12,8 @@ from mgp.problems.problem import RegressionProblem
 if TYPE_CHECKING:
     import pandas as pd
 
+TRAIN_SHARE = 0.75  # Of the rows, wherever a study fits on some and scores on the rest
+
 
 class ForecastProblem(RegressionProblem):
     """Predict the column `target` of a table indexed by date from the `lags` days before, of every column.
@@ -55,7 +57,7 @@ class ForecastProblem(RegressionProblem):
         series[days] = self.y
         return series
 
-    def split(self, train_share: float = 0.75) -> tuple[Self, Self]:
+    def split(self, train_share: float = TRAIN_SHARE) -> tuple[Self, Self]:
         """Return the earlier rows, to fit on, and the later ones, to score on."""
         check_number("train_share", train_share, Real, 0, 1)
         cut = round(train_share * len(self.y))

@@ -1,4 +1,6 @@
-"""Normalised best-of-run fitness (Graff, Poli and Flores, 2013)."""
+"""The papers' measures of a result."""
+
+import math
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -17,9 +19,18 @@ def standardise(values: ArrayLike) -> np.ndarray:
 
 
 def nbrf(target: ArrayLike, output: ArrayLike) -> float:
-    """Sum the absolute differences between the two, each standardised. An output that is not finite gives infinity."""
+    """Normalised best-of-run fitness (Graff, Poli and Flores, 2013).
+
+    It sums the absolute differences between the two, each standardised. An output that is not finite gives infinity.
+    """
     if np.shape(target) != np.shape(output):
         raise ValueError(f"The target has the shape {np.shape(target)}, but the output has {np.shape(output)}")
     if not np.isfinite(output).all():
         return np.inf
     return float(np.abs(standardise(target) - standardise(output)).sum())
+
+
+def mean_squared_correlation(correlations: np.ndarray) -> float:
+    """Eq. 4 of La Cava and Moore (2020), over the pairs of features."""
+    count = len(correlations)
+    return float(np.square(np.triu(correlations, 1)).sum() / math.comb(count, 2)) if count > 1 else 0.0

@@ -19,6 +19,7 @@ from mgp.engine import descent, features, scoring
 from mgp.engine.evaluator import Evaluator
 from mgp.operators.convention import GLOBAL_RANDOM, crossover, mixture, mutation
 from mgp.operators.feedback import Feedback
+from mgp.problems.measures import mean_squared_correlation
 from mgp.program.individual import Individual, Limits
 from mgp.program.primitive_set import WeightedPrimitiveSet, leaf
 from mgp.program.primitives import PAPER_PRIMITIVES, Boolean
@@ -49,12 +50,6 @@ SCHEMES: dict[str, tuple[Callable[..., list], Callable[..., list]]] = {
     "annealing": (_sel_at_random, operators.survive_annealing),
     "random": (_sel_at_random, operators.survive_offspring),
 }
-
-
-def mean_squared_correlation(correlations: np.ndarray) -> float:
-    """Eq. 4, over the pairs of features."""
-    count = len(correlations)
-    return float(np.square(np.triu(correlations, 1)).sum() / math.comb(count, 2)) if count > 1 else 0.0
 
 
 def condition_number(correlations: np.ndarray) -> float:

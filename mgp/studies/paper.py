@@ -29,6 +29,8 @@ def rational_problems(count: int = PROBLEMS) -> dict[str, Problem]:
 
 def wind_problems(folder: Path, count: int | None = None) -> dict[str, Problem]:
     """One problem for each station with GSOD files anywhere under `folder`, by rising station number."""
+    if count is not None:
+        check_number("The number of problems", count, Integral, 1)
     stations = defaultdict(list)
     for path in sorted(Path(folder).rglob("*")):
         if {".op", ".csv"} & set(path.suffixes):

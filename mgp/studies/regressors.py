@@ -1,103 +1,73 @@
-"""One run of a scikit-learn regressor, and what can be told about the model that it fits."""
+"""One run of a scikit-learn regressor."""
 
-from collections.abc import Callable
+import signal
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from sklearn.base import clone
-from sklearn.compose import TransformedTargetRegressor
 from sklearn.impute import SimpleImputer
 from sklearn.metrics import r2_score
-from sklearn.neural_network import MLPRegressor
-from sklearn.pipeline import Pipeline
 
 from mgp.problems import ForecastProblem, Problem, nbrf
+from mgp.problems.forecast import TRAIN_SHARE
 from mgp.rows import hold_out
-from mgp.search.paper import mean_squared_correlation
-from mgp.studies.runs import TEST_SHARE, Measures
+from mgp.studies.inspection import correlation_of, features_of, size_of, unwrapped
+from mgp.studies.runs import Measures
 from mgp.threads import one_thread
-
-_ACTIVATIONS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
-    "identity": lambda values: values,
-    "logistic": lambda values: np.tanh(values / 2) / 2 + 0.5,
-    "relu": lambda values: np.maximum(values, 0),
-    "tanh": np.tanh,
-}
 
 
 def fit_and_measure(regressor: Any, problem: Problem, seed: int) -> Measures:
     """Fit on three quarters of the rows, and score on the rest. Every ``random_state`` in it is set from the seed."""
-    X, y = problem.X.astype(float), problem.y.astype(float)
-    if isinstance(problem, ForecastProblem):
-        train, test = np.split(np.arange(len(y)), [len(problem.split(1 - TEST_SHARE)[0].y)])
-    else:
-        train, test = hold_out(X, y, TEST_SHARE, seed)
-    if np.isnan(X).any():
-        X = SimpleImputer(strategy="median", keep_empty_features=True).fit(X[train]).transform(X)
+    X_train, y_train, X_test, y_test = _split(problem, seed)
     model = clone(regressor)
     model.set_params(**{name: seed for name in model.get_params() if name.rpartition("__")[2] == "random_state"})
-    with one_thread():  # The fit may have to load a library that the batch's limit has not seen.
-        predicted = model.fit(X[train], y[train]).predict(X[test])
-    core, inputs = _unwrapped(model, X[train])
-    return Measures(
-        r2=float(r2_score(y[test], predicted)),
-        nbrf=nbrf(y[test], np.ravel(predicted)),
-        evaluations=getattr(core, "n_evaluations_", None),
-        size=size_of(core),
-        correlation=_correlation(_features(core, inputs)),
+    with one_thread(), _whole_or_interrupted():  # The fit may load a library that the batch's limit has not seen.
+        predicted = np.ravel(model.fit(X_train, y_train).predict(X_test))
+    r2 = float(r2_score(y_test, predicted))
+    measures = Measures(r2=r2 if np.ptp(y_test) else None, nbrf=nbrf(y_test, predicted))
+    with suppress(Exception):  # A model that cannot be looked into still keeps its score.
+        core, inputs = unwrapped(model, X_train)
+        measures = measures._replace(size=size_of(core))
+        measures = measures._replace(evaluations=int(getattr(core, "n_evaluations_", 0)) or None)
+        measures = measures._replace(correlation=correlation_of(features_of(core, inputs)))
+    return measures
+
+
+def _split(problem: Problem, seed: int) -> tuple[Any, np.ndarray, Any, np.ndarray]:
+    X, y = problem.X.astype(float), problem.y.astype(float)
+    if isinstance(problem, ForecastProblem):
+        train, test = np.split(np.arange(len(y)), [len(problem.split()[0].y)])
+    else:
+        train, test = hold_out(X, y, 1 - TRAIN_SHARE, seed)
+    if np.isnan(X).any():
+        X = SimpleImputer(strategy="median", keep_empty_features=True).fit(X[train]).transform(X)
+    sides = (
+        pd.DataFrame(X[rows], columns=problem.names) if problem.kind == "table" else X[rows] for rows in (train, test)
     )
+    return next(sides), y[train], next(sides), y[test]
 
 
-def _unwrapped(model: Any, X: np.ndarray) -> tuple[Any, Any]:
-    """Return the regressor inside any searches and pipelines, and the rows as it gets them."""
-    if hasattr(model, "best_estimator_"):
-        return _unwrapped(model.best_estimator_, X)
-    if isinstance(model, TransformedTargetRegressor):
-        return _unwrapped(model.regressor_, X)
-    if isinstance(model, Pipeline):
-        return _unwrapped(model[-1], model[:-1].transform(X) if len(model) > 1 else X)
-    return model, X
+@contextmanager
+def _whole_or_interrupted() -> Iterator[None]:
+    """Some regressors, ours among them, answer Ctrl-C with the best model so far. That must not pass for a run."""
+    is_main = threading.current_thread() is threading.main_thread()
+    if not is_main or signal.getsignal(signal.SIGINT) is not signal.default_int_handler:
+        yield
+        return
+    interrupted = threading.Event()
 
+    def note(*_: object) -> None:
+        interrupted.set()
+        raise KeyboardInterrupt
 
-def size_of(model: Any) -> int | None:
-    """Count the nodes of a formula or of trees, or a network's weights. A model may also give its own ``size_``."""
-    if hasattr(model, "size_"):
-        return min(int(model.size_), 2**63 - 1)  # A graph can stand for a tree too large for a study file.
-    if hasattr(model, "formula_"):
-        return model.formula_.size
-    if hasattr(model, "tree_"):
-        return int(model.tree_.node_count)
-    if hasattr(model, "get_booster"):
-        return sum(tree.count("\n") for tree in model.get_booster().get_dump())
-    if isinstance(model, MLPRegressor):
-        return sum(layer.size for layer in model.coefs_ + model.intercepts_)
-    if hasattr(model, "estimators_"):
-        members = model.estimators_
-        sizes = [size_of(each) for each in (members.flat if isinstance(members, np.ndarray) else members)]
-        return None if None in sizes else sum(filter(None, sizes))
-    if isinstance(coefficients := getattr(model, "coef_", None), np.ndarray):
-        terms = int(np.count_nonzero(coefficients))
-        return 3 * terms + 2 if terms else 1  # As a formula: a sum, its constant, and a product of two for each term
-    return None
-
-
-def _features(model: Any, X: Any) -> Any:
-    """Return the columns that the model's last, linear step combines, if it has one."""
-    if hasattr(model, "formula_"):
-        return model.formula_.transform(X)
-    if isinstance(model, MLPRegressor):
-        for weights, biases in zip(model.coefs_[:-1], model.intercepts_, strict=False):
-            X = _ACTIVATIONS[model.activation](X @ weights + biases)
-        return X
-    return X if hasattr(model, "coef_") else None
-
-
-def _correlation(features: Any) -> float | None:
-    """Eq. 4 of La Cava and Moore (2020), over the features that vary."""
-    if features is None or np.ndim(features) != 2:
-        return None
-    columns = np.asarray(features, float).T
-    with np.errstate(all="ignore"):
-        spans = np.ptp(columns, axis=1, keepdims=True)
-        varying = (columns / spans)[(np.isfinite(spans) & (spans > 0)).ravel()]
-    return mean_squared_correlation(np.corrcoef(varying)) if len(varying) > 1 else 0.0
+    signal.signal(signal.SIGINT, note)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+    if interrupted.is_set():
+        raise KeyboardInterrupt

@@ -7,8 +7,6 @@ from typing import Any, NamedTuple
 from mgp.problems import ForecastProblem
 from mgp.threads import one_thread
 
-TEST_SHARE = 0.25
-
 
 class Measures(NamedTuple):
     """What is kept of one run. What does not apply to it is None."""
@@ -63,7 +61,7 @@ def _measurer(system: Any) -> Callable[[Any, Any, int], Measures]:
 def _run_search(system: Any, problem: Any, seed: int) -> Measures:
     """A forecaster is scored on the days after those that it was fitted on."""
     if isinstance(problem, ForecastProblem):
-        earlier, later = problem.split(1 - TEST_SHARE)
+        earlier, later = problem.split()
         result = system.run(earlier, seed=seed)
         forecast = result.predict(later.X)
         return Measures(later.is_solved_by(forecast), later.nbrf(forecast), int(result.evaluations))

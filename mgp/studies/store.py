@@ -89,18 +89,18 @@ class Store:
         ]
 
     def runs_done(self, system: int, problem: int) -> set[int]:
-        query = "SELECT run FROM runs WHERE system = ? AND problem = ?"
+        query = "SELECT run FROM runs WHERE system = ? AND problem = ? AND error IS NULL"
         return {run for (run,) in self._database.execute(query, (system, problem))}
 
     def count_done(self, system: int, runs: int) -> dict[int, int]:
-        """Count, for each problem, how many of a system's first `runs` are there."""
-        query = "SELECT problem, count(*) FROM runs WHERE system = ? AND run < ? GROUP BY problem"
+        """Count, for each problem, how many of a system's first `runs` are there and did not raise."""
+        query = "SELECT problem, count(*) FROM runs WHERE system = ? AND run < ? AND error IS NULL GROUP BY problem"
         return dict(self._database.execute(query, (system, runs)))
 
     def add(self, rows: Iterable[tuple]) -> None:
         """Add rows of system, problem, run, seed, the `Measures` and seconds. They last once they are committed."""
         self._database.executemany(
-            f"INSERT INTO runs ({', '.join(_COLUMNS)}) VALUES ({', '.join('?' * len(_COLUMNS))})", rows
+            f"REPLACE INTO runs ({', '.join(_COLUMNS)}) VALUES ({', '.join('?' * len(_COLUMNS))})", rows
         )
 
     def commit(self) -> None:

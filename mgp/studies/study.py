@@ -65,6 +65,7 @@ class Study:
                 )
         self.path, self.systems, self.problems = Path(path), dict(systems), dict(problems)
         self.runs, self.seed = int(runs), int(seed)
+        self._computed: Ids | None = None
 
     def run(self, n_jobs: int = 1, verbose: bool | None = None) -> pd.DataFrame:
         """Do the runs that the file lacks, and return `results`. `n_jobs` of -1 uses every CPU of the cluster."""
@@ -72,11 +73,12 @@ class Study:
         return self.results()
 
     def compute(self, n_jobs: int = 1, verbose: bool | None = None) -> int:
-        """Do the runs that the file lacks, in flat memory, and return their number."""
+        """Do the runs that the file lacks or that raised, in flat memory, and return their number."""
         check_jobs(n_jobs)
         with ExitStack() as stack:
             store = stack.enter_context(Store(self.path))
             ids, total = self.ids_in(store), len(self.systems) * len(self.problems) * self.runs
+            self._computed = ids  # A system may keep state, and so be described differently once it has run.
             counts = [store.count_done(system, self.runs) for system in ids.systems]
             done = sum(count.get(problem, 0) for count in counts for problem in ids.problems)
             if done == total:
@@ -102,7 +104,7 @@ class Study:
     def results(self, seconds: bool = False) -> pd.DataFrame:
         """Return a row for each of this study's runs that is in the file. Only the CPU `seconds` differ on a rerun."""
         with Store(self.path) as store:
-            table = store.table(*self.ids_in(store), self.runs)
+            table = store.table(*(self._computed or self.ids_in(store)), self.runs)
         for column, named in (("system", self.systems), ("problem", self.problems)):
             table[column] = pd.Series(list(named)).take(table[column]).array
         if len(errors := table.error.dropna()):

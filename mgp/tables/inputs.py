@@ -112,11 +112,14 @@ def _categories(column: pd.Series, known: list[str]) -> np.ndarray:
     """Return each cell's text. A code such as 007 that has been read as a number is given its spelling back."""
     if not is_numeric(column):
         return as_text(column)
-    numbers = try_numbers(pd.Series(known))[0].tolist()
-    spellings = {
-        text_of(number): each for number, each in zip(numbers, known, strict=True) if text_of(number) not in known
-    }
+    spellings = code_spellings(known)
     return np.array([spellings.get(each, each) for each in as_text(column)], object)
+
+
+def code_spellings(known: list[str]) -> dict[str, str]:
+    """Return the category that each number stands for, where the two are spelled differently."""
+    pairs = zip(try_numbers(pd.Series(known))[0].tolist(), known, strict=True)
+    return {text_of(number): each for number, each in pairs if not np.isnan(number) and text_of(number) not in known}
 
 
 def _values(definition: Definition, cells: np.ndarray) -> np.ndarray:

@@ -5,13 +5,13 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn.base import BaseEstimator, RegressorMixin
-from sklearn.ensemble import GradientBoostingRegressor
+from sklearn.ensemble import GradientBoostingRegressor, StackingRegressor
 from sklearn.linear_model import LinearRegression
 from sklearn.model_selection import GridSearchCV
 from sklearn.neighbors import KNeighborsRegressor
 from sklearn.neural_network import MLPRegressor
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import PolynomialFeatures
+from sklearn.preprocessing import KBinsDiscretizer, PolynomialFeatures
 from sklearn.tree import DecisionTreeRegressor
 
 from mgp import FeatRegressor, compare
@@ -33,7 +33,7 @@ def folder(tmp_path):
     frame(0).to_csv(folder / "first.v2.csv", index=False)
     frame(1).to_csv(folder / "second.tsv.gz", sep="\t", index=False)
     frame(2).to_excel(folder / "third.XLSX", index=False, engine="openpyxl")
-    for stray in ("~$third.xlsx", "._first.csv", "README.md"):
+    for stray in ("~$third.xlsx", "._first.csv", "fourth.txt"):
         (folder / stray).write_bytes(b"\xff\0")
     return folder
 
@@ -95,11 +95,33 @@ def test_trees_are_counted_and_the_rest_is_left_blank(one_fit, regressor, size):
 
 class Spy(RegressorMixin, BaseEstimator):
     def fit(self, X, y):
-        Spy.seen = X
+        Spy.seen, self.size_, self.n_evaluations_ = X, 10**30, np.int64(3)
         return self
 
     def predict(self, X):
         return np.zeros(len(X))
+
+
+def test_odd_models_keep_their_scores(tmp_path):
+    methods = {
+        "sparse": make_pipeline(KBinsDiscretizer(3, strategy="uniform"), LinearRegression()),
+        "stacked": StackingRegressor([("line", LinearRegression())], DecisionTreeRegressor(max_depth=2)),
+        "huge": Spy(),
+        "broken": DecisionTreeRegressor(max_depth=-1),
+    }
+    with pytest.warns(UserWarning, match="1 of 4 runs raised"):
+        runs = compare(methods, {"table": frame()}, splits=1, path=tmp_path / "runs.db").runs
+    assert runs["size"].tolist() == [3 * 9 + 2, 11 + 7, 2**53, pd.NA]
+    assert runs.r2[:2].min() > 0.3 and 0 < runs.correlation[0] < 1 and runs.evaluations[2] == 3
+
+
+@pytest.mark.parametrize("splits", [1, 8])
+def test_a_split_with_a_constant_target_has_no_score(tmp_path, splits):
+    table = frame().assign(target=[1] + [0] * 59)
+    result = compare({"a": LinearRegression(), "b": Spy()}, {"rare": table}, splits=splits, path=tmp_path / "runs.db")
+    assert result.runs.r2.isna().any() and not (result.runs.r2 > 0).any()
+    result.save(tmp_path)
+    assert "over 1 table" in str(result)
 
 
 def test_gaps_are_filled_from_the_training_rows_and_text_becomes_indicators(one_fit):
@@ -107,7 +129,7 @@ def test_gaps_are_filled_from_the_training_rows_and_text_becomes_indicators(one_
     table.loc[::4, "a"] = np.nan
     with pytest.warns(UserWarning, match="Table 'table': The column 'id' is left out"):
         one_fit(Spy(), table)
-    a, is_missing, *_, is_blue = Spy.seen.T
+    a, is_missing, is_blue = (Spy.seen[name] for name in ("a", "a is missing", "colour is blue"))
     assert set(a[is_missing == 1]) == {np.median(a[is_missing == 0])} != {table.a.median()}
     assert Spy.seen.shape == (45, 5) and set(is_blue) == {0, 1}
 
@@ -146,10 +168,14 @@ def test_the_command_reads_a_folder_takes_own_methods_and_resumes(folder, tmp_pa
     assert after.table.unique().tolist() == ["first.v2", "second", "third"]
     assert len(after.merge(before, on=["method", "table", "split", "r2", "seconds"])) == 6
     assert pd.read_csv("comparison/summary.csv").method.iloc[[0, -1]].tolist() == ["my_models:wide", command[-1]]
-    assert "Friedman" in capsys.readouterr().out
+    printed = capsys.readouterr()
+    assert "Friedman" in printed.out and "passed over: 'fourth.txt'\n" in printed.err
+    assert main([*command[:-2], "sklearn.isotonic:IsotonicRegression"]) == 1
+    assert "Every fit failed" in capsys.readouterr().err
     assert main([*command, "--out", str(folder)]) == 1
 
 
+@pytest.mark.filterwarnings("ignore:Not CSV")
 @pytest.mark.parametrize(
     ("change", "cause"),
     [

@@ -84,6 +84,15 @@ def test_numpy_source_equals_predict(cases):
                 assert_same(module["predict_proba"](rows), formula.predict_proba(rows))
 
 
+def test_numpy_source_reads_codes_as_numbers_and_gives_dates_as_labels():
+    codes = pd.DataFrame({"code": ["007", "008", "009"] * 20})
+    days = pd.to_datetime(["2020-01-01", "2021-01-01", "2022-01-01"] * 20)
+    model = FeatClassifier(max_evaluations=100, random_state=0).fit(codes.astype("category"), days)
+    exec(model.to_numpy(), module := {})
+    for rows in (codes, codes.astype(int)):
+        np.testing.assert_array_equal(module["predict"](rows), days)
+
+
 def test_sympy_and_text_equal_the_outputs(cases):
     for formula, rows in cases:
         symbols, several = symbol_values(formula, rows), len(formula.expressions) > 1

@@ -42,6 +42,15 @@ def test_lexicase_matches_the_exact_probabilities_over_all_case_orders():
     np.testing.assert_allclose(np.bincount(chosen, minlength=8) / 40_000, expected, atol=0.01)
 
 
+@pytest.mark.parametrize("scale", [2.0**-200, 2.0**200])
+def test_lexicase_does_not_depend_on_the_scale_of_errors(scale):
+    errors = np.random.default_rng(0).exponential(size=(70, 6))
+    plain, scaled = (
+        operators.sel_lexicase(population(each), 200, random.Random(0)) for each in (errors, scale * errors)
+    )
+    assert places(plain) == places(scaled)
+
+
 def test_nan_and_infinity_never_win():
     individuals = population([[np.nan, np.nan], [1, 2], [np.inf, np.inf], [2, 1], [1.5, 1.5]])
     assert set(places(operators.sel_lexicase(individuals, 200, random.Random(0)))) <= {1, 3, 4}

@@ -45,3 +45,11 @@ class Dying(Dice):
                 life.unlink(missing_ok=True)
                 os._exit(1)
         return super().run(problem, seed)
+
+
+class Counting:
+    calls = 0
+
+    def run(self, problem, seed):
+        self.calls += 1
+        return SimpleNamespace(success=True, nbrf=0, evaluations=self.calls)

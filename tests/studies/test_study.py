@@ -1,5 +1,6 @@
 import re
 import shutil
+import signal
 import sqlite3
 import subprocess
 import sys
@@ -10,6 +11,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from pandas.testing import assert_frame_equal
+from scipy.stats import loguniform
 from sklearn.ensemble import RandomForestRegressor
 from sklearn.linear_model import LinearRegression, Ridge
 from sklearn.pipeline import make_pipeline
@@ -22,7 +24,7 @@ from mgp.identity import identity
 from mgp.problems import ForecastProblem, RegressionProblem, parity, random_rational
 from mgp.rows import hold_out
 from mgp.studies.store import FORMAT_VERSION, Store
-from tests.studies.systems import PROBLEMS, Dice, Raising
+from tests.studies.systems import PROBLEMS, Counting, Dice, Raising
 from tests.support import table
 
 SMALL_GP = GP(population_size=30, generations=4)
@@ -117,6 +119,35 @@ def test_a_run_that_raises_is_recorded_and_the_rest_go_on(path, tmp_path):
     assert results.error[:2].tolist() == ["ArithmeticError: =no luck"] * 2
     assert results.nbrf.notna().tolist() == [False, False, True, True]
     assert set(pd.read_csv(tmp_path / "runs.csv").system) == {"'=cmd()"}
+
+
+def test_a_run_that_raised_is_tried_again(path, monkeypatch):
+    study = Study(path, {"a": Raising()}, PROBLEMS, 2)
+    assert study.compute() == 4
+    monkeypatch.setattr(Raising, "run", Dice.run)
+    assert study.compute() == 2
+    assert study.results().nbrf.notna().tolist() == [True] * 4
+
+
+def test_a_system_that_keeps_state_still_has_its_results(path):
+    assert Study(path, {"counting": Counting()}, PROBLEMS, 2).run().evaluations.tolist() == [1, 2, 3, 4]
+
+
+def test_a_scipy_distribution_is_known_by_its_parameters():
+    before = identity(loguniform(1, 9))
+    loguniform(1, 9).rvs()
+    assert identity(loguniform(1, 9)) == before != identity(loguniform(1, 8))
+
+
+def test_a_fit_that_ctrl_c_cut_short_is_not_kept(path):
+    def interrupt(toolbox):
+        toolbox.register("progress", lambda _: signal.raise_signal(signal.SIGINT))
+
+    study = Study(path, {"feat": FeatRegressor(configure=interrupt)}, {"table": RegressionProblem(*table())})
+    with pytest.warns(UserWarning, match="interrupted"), pytest.raises(KeyboardInterrupt):
+        study.compute()
+    assert study.results().empty
+    assert signal.getsignal(signal.SIGINT) is signal.default_int_handler
 
 
 def test_a_file_in_use_is_refused(path):
