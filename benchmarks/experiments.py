@@ -10,8 +10,6 @@ from itertools import product
 from pathlib import Path
 from typing import NamedTuple
 
-import pandas as pd
-
 from benchmarks import experiments_reports as reports
 from benchmarks.protocol import RESULTS, find_sets
 from mgp import FeatRegressor, compare
@@ -109,7 +107,7 @@ def main():
         elif not kept.exists():
             parser.error(f"no runs of {name} are kept, so it needs --data")
         print(f"\n== {name}")
-        experiment.report(Comparison(pd.read_csv(kept)))
+        experiment.report(Comparison.read_csv(kept))
 
 
 if __name__ == "__main__":

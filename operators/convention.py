@@ -16,6 +16,8 @@ from typing import Any, cast
 import numpy as np
 from deap import gp
 
+from mgp.operators.feedback import Feedback
+
 # The module has a generator's methods, and obeys `random.seed` as DEAP's operators do.
 GLOBAL_RANDOM = cast(random.Random, random)
 
@@ -30,7 +32,11 @@ def _child(parent: Trees, trees: Sequence[Any]) -> Trees:
     return child
 
 
-def _check_parents(*parents: Trees) -> None:
+def _check_call(parents: Sequence[Trees], options: dict[str, Any]) -> None:
+    if not isinstance(options.get("feedback", Feedback()), Feedback):
+        raise TypeError(f"feedback must be such as Feedback(gamma=0.5), not {options['feedback']!r}")
+    if not hasattr(options.get("rng", random), "randrange"):
+        raise TypeError(f"rng must be a random.Random, not {options['rng']!r}")
     for parent in parents:
         if isinstance(parent, gp.PrimitiveTree):
             raise TypeError("This operator varies an individual that is a list of trees, but was given a single tree")
@@ -41,7 +47,7 @@ def _check_parents(*parents: Trees) -> None:
 def mutation(child_trees: Callable[..., Trees]) -> Callable[..., tuple[Trees]]:
     @wraps(child_trees)
     def mutate(individual: Trees, *args: Any, **kwargs: Any) -> tuple[Trees]:
-        _check_parents(individual)
+        _check_call([individual], kwargs)
         return (_child(individual, child_trees(individual, *args, **kwargs)),)
 
     vars(mutate)["child_trees"] = child_trees
@@ -51,7 +57,7 @@ def mutation(child_trees: Callable[..., Trees]) -> Callable[..., tuple[Trees]]:
 def crossover(child_trees: Callable[..., Trees]) -> Callable[..., tuple[Trees, Trees]]:
     @wraps(child_trees)
     def mate(first: Trees, second: Trees, *args: Any, **kwargs: Any) -> tuple[Trees, Trees]:
-        _check_parents(first, second)
+        _check_call([first, second], kwargs)
         return (
             _child(first, child_trees(first, second, *args, **kwargs)),
             _child(second, child_trees(second, first, *args, **kwargs)),

@@ -72,10 +72,14 @@ def _correlations(
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Return the correlations among the trees and with each target, and which trees are finite and not constant."""
     targets = np.atleast_2d(np.transpose(target))
+    if not np.isfinite(targets).all():
+        raise ValueError("The target must be finite, but it has NaN or infinite values")
     columns = np.empty((len(trees) + len(targets), targets.shape[1]), np.float32)
     with np.errstate(all="ignore"):
-        for index, values in enumerate([*map(outputs, trees), *targets]):
-            columns[index] = _within_float32(np.asarray(values))
+        for index, values in enumerate(map(np.asarray, [*map(outputs, trees), *targets])):
+            if values.size not in (1, targets.shape[1]):
+                raise ValueError(f"A tree has {values.size} outputs, but the target has {targets.shape[1]} rows")
+            columns[index] = _within_float32(values)
     shares = np.ones(targets.shape[1]) if weights is None else np.asarray(weights)
     shares = (shares / shares.sum()).astype(np.float32)
     standardise_all(columns, shares)

@@ -86,7 +86,7 @@ def test_fit_says_what_it_left_out_and_scores_on_the_users_split(files):
     test = pd.read_csv("test.csv", keep_default_na=False, na_values=[""]).dropna(subset="Cost")
     assert status == 0
     assert held_out_r2(output) == round(load("model.json").score(test, test.Cost), 4) > 0.99
-    assert "1 rows with no 'Cost' are left out: lines 6" in notes
+    assert "1 row with no 'Cost' will be left out: line 6" in notes
     assert re.findall(r"left out the column '(.*?)'", notes) == ["order id", "day", "site"]
 
 
@@ -143,7 +143,7 @@ def test_labels_and_categories_that_look_like_numbers_keep_their_spelling(tmp_pa
     assert main(["predict", "m.json", "a.csv"]) == 0
     output, notes = capsys.readouterr()
     assert [line.split(",")[0] for line in output.splitlines()[1:]] == ["01", "1.10", "1.1"] * 20
-    assert "blank, and get no prediction: lines 11" in notes
+    assert "blank will get no prediction: line 11" in notes
 
 
 def test_a_spreadsheet_formula_refers_to_where_the_table_lies(files, capsys):

@@ -33,5 +33,6 @@ def main(arguments: Sequence[str] | None = None) -> int:
             print(f"mgp: error: {cause}", file=sys.stderr)
             return 1
         except KeyboardInterrupt:
+            print("mgp: interrupted", file=sys.stderr)
             return 130
     return 0

@@ -13,6 +13,7 @@ def add_to(commands: Any) -> None:
     parser = commands.add_parser("compare", help="compare regressors on a folder of tables", description=__doc__)
     parser.add_argument("folder", type=Path, help="of CSV, TSV, Parquet or xlsx files")
     parser.add_argument("--target", default="target", help="the column to predict in every table (default target)")
+    parser.add_argument("--categories", nargs="+", default=[], metavar="COLUMN", help="read these as categories")
     usual = ["mgp", "elasticnet", "random-forest"]
     parser.add_argument(
         "--methods", nargs="+", default=usual, metavar="NAME", help=f"{_METHODS} (default {' '.join(usual)})"
@@ -36,6 +37,7 @@ def run(options: argparse.Namespace) -> None:
         options.methods,
         options.folder,
         target=options.target,
+        categories=options.categories,
         splits=options.splits,
         max_rows=options.max_rows,
         path=options.out / "runs.db",

@@ -61,7 +61,7 @@ def predict(options: argparse.Namespace) -> None:
     table = without_filler(grid)
     inner = grid.loc[: table.index.max() if len(table) else 0]
     table = inner if grid.shape[1] == 1 else table  # In one column, a blank row can only be a gap.
-    warn_of_rows(inner.index.difference(table.index), "are blank, and get no prediction")
+    warn_of_rows(inner.index.difference(table.index), "left blank will get no prediction")
     columns = {name: as_text(table[name]) for name in (find_column(each, table.columns) for each in options.keep)}
     columns[f"predicted {formula.target}"] = formula.predict(table)
     if formula.classes is not None:
@@ -116,5 +116,5 @@ def score(options: argparse.Namespace) -> None:
 
     formula = replace(Formula.parse(options.formula), target=options.target.strip())
     X, y = scored_rows(formula, options.table)
-    warn_of_rows(X.index[~np.isfinite(formula.predict(X))], "have a gap, or give no finite value")
+    warn_of_rows(X.index[~np.isfinite(formula.predict(X))], "with a gap, or with no finite prediction")
     print(f"R²  {formula.score(X, y):.4f}  ({len(y)} rows)")

@@ -2,7 +2,7 @@
 
 import re
 import warnings
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -12,7 +12,7 @@ import pandas as pd
 
 from mgp.problems import Problem
 from mgp.rows import fixed_sample
-from mgp.tables.cells import listed
+from mgp.tables.cells import find_column, listed, loose
 from mgp.tables.inputs import learn_inputs
 from mgp.tables.reading import read_table
 from mgp.tables.target import split_target
@@ -28,14 +28,17 @@ class TableProblem(Problem):
 
     kind, tolerance = "table", 0.0
 
-    def __init__(self, table: pd.DataFrame, target: str, max_rows: int) -> None:
+    def __init__(self, table: pd.DataFrame, target: str, max_rows: int, categories: Collection[str]) -> None:
         X, y = split_target(table.rename(columns=str), target)
         if len(y) > max_rows:
             warnings.warn(f"A fixed sample of {max_rows:,} of its {len(y):,} rows is used", stacklevel=2)
             X, y = (each.iloc[fixed_sample(len(each), max_rows)] for each in (X, y))
-        if len(y) < LEAST_ROWS or y.min() == y.max():
-            raise ValueError(f"A comparison needs {LEAST_ROWS} rows or more, and a target that varies")
-        inputs = learn_inputs(X, np.ones(len(X)))
+        if len(y) < LEAST_ROWS:
+            raise ValueError(f"A comparison needs {LEAST_ROWS} rows or more, and it has {len(y)}")
+        if y.min() == y.max():
+            raise ValueError(f"A comparison needs a target that varies, and this one is always {y.min():g}")
+        codes = [name for name in X if loose(name) in map(loose, categories)]
+        inputs = learn_inputs(X := X.astype(dict.fromkeys(codes, "category")), np.ones(len(X)))
         for name, reason in inputs.left_out.items():
             warnings.warn(f"The column {name!r} is left out: {reason}", stacklevel=2)
         if not inputs.definitions:
@@ -63,26 +66,35 @@ def find_tables(folder: Path) -> dict[str, Path]:
     return found
 
 
-def table_problems(tables: Tables, target: str, max_rows: int) -> dict[str, Problem]:
+def table_problems(tables: Tables, target: str, max_rows: int, categories: Collection[str]) -> dict[str, Problem]:
     """Read every table before any is fitted, and put its name on whatever has to be said about it."""
     sources = tables if isinstance(tables, Mapping) else find_tables(Path(tables))
     if not sources:
         raise ValueError("There must be at least one table")
-    problems = {}
+    problems, faults = {}, []
+    columns: list[str] = []
     for name, source in sources.items():
         with warnings.catch_warnings(record=True, action="always") as remarks:
             try:
-                problems[name] = _problem(source, target, max_rows)
+                table = _opened(source, target, categories)
+                if isinstance(table, pd.DataFrame):
+                    columns += map(loose, map(str, table.columns))
+                    table = TableProblem(table, target, max_rows, categories)
+                problems[name] = table
             except ValueError as error:
-                raise ValueError(f"Table {name!r}: {error}") from None
+                faults.append(f"Table {name!r}: {error}")
         for remark in remarks or ():
             warnings.warn(f"Table {name!r}: {remark.message}", stacklevel=3)
+    if faults:
+        raise ValueError("\n".join(faults))
+    for name in categories:
+        find_column(name, dict.fromkeys(columns))  # A misspelt one would leave its codes as numbers.
     return problems
 
 
-def _problem(source: Any, target: str, max_rows: int) -> Problem:
+def _opened(source: Any, target: str, categories: Collection[str]) -> Any:
     if isinstance(source, str | PathLike):
-        source = read_table(source, [target])
+        source = read_table(source, [target], categories)
     if not isinstance(source, pd.DataFrame | Problem):
         raise ValueError(f"it must be a file, a pandas DataFrame or a RegressionProblem, not a {type(source).__name__}")
-    return source if isinstance(source, Problem) else TableProblem(source, target, max_rows)
+    return source

@@ -99,4 +99,9 @@ def named_method(name: str) -> Any:
         found = pkgutil.resolve_name(name)
     except (ImportError, AttributeError, ValueError) as error:
         raise ValueError(f"The method {name!r} cannot be imported: {error}") from None
-    return found() if callable(found) else found
+    try:
+        return found() if callable(found) else found
+    except TypeError as error:
+        raise ValueError(
+            f"The method {name!r} cannot be made without arguments ({error}). Name a function that builds it"
+        ) from None

@@ -32,9 +32,9 @@ def over_tables(measures: Mapping[str, pd.DataFrame], methods: Sequence[str]) ->
     return figure
 
 
-def by_table(runs: pd.DataFrame, measure: str) -> Figure:
+def by_table(runs: pd.DataFrame, measure: str, methods: Sequence[str]) -> Figure:
     """Give each of the first tables a panel, with a box of splits for each method."""
-    methods, tables = runs.method.unique(), list(runs.groupby("table", sort=False))
+    tables = list(runs.groupby("table", sort=False))
     shown = tables[:MOST_PANELS]
     across = min(len(shown), 4)
     down = math.ceil(len(shown) / across)
@@ -52,7 +52,7 @@ def by_table(runs: pd.DataFrame, measure: str) -> Figure:
 
 
 def _boxes(axes: Axes, values: pd.DataFrame, measure: str) -> None:
-    values = values.astype(float)
+    values = values.astype(float).replace(-np.inf, np.nan)  # A fit that raised has no score to draw.
     if measure == "r2" and (values < _LOWEST_R2).any(axis=None):
         values = values.clip(lower=_LOWEST_R2)
         axes.axvline(_LOWEST_R2, color="grey", linestyle=":", linewidth=1)

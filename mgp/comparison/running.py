@@ -17,6 +17,7 @@ def compare(
     tables: Tables,
     *,
     target: str = "target",
+    categories: Sequence[str] = (),
     splits: int = 5,
     max_rows: int = 10_000,
     path: str | PathLike[str] = "comparison.db",
@@ -30,6 +31,7 @@ def compare(
     ----------
     methods : names from `METHODS`, or a dict from your own names to those or to scikit-learn regressors.
     tables : a folder, or a dict from names to files, DataFrames or `RegressionProblem`s.
+    categories : columns of codes, in whichever tables have them.
     max_rows : a longer table is cut to a fixed random sample, since some methods need memory for every pair of rows.
     path : the study file. A second call does only the fits that it lacks.
     """
@@ -42,12 +44,21 @@ def compare(
     regressors = {name: named_method(each) if isinstance(each, str) else each for name, each in methods.items()}
     for name, regressor in regressors.items():
         if isinstance(regressor, type) or not all(hasattr(regressor, each) for each in ("get_params", "predict")):
-            hint = "; SystemRegressor makes one of a baseline" * hasattr(regressor, "run")
-            raise ValueError(f"Method {name!r} must be a scikit-learn regressor, not {regressor!r}{hint}")
+            raise ValueError(f"Method {name!r} must be a scikit-learn regressor, not {regressor!r}{_advice(regressor)}")
     if not regressors:
         raise ValueError("There must be at least one method")
-    study = Study(path, regressors, table_problems(tables, target, max_rows), splits, seed)
+    study = Study(path, regressors, table_problems(tables, target, max_rows, categories), splits, seed)
+    if study.path.parent.is_file():
+        raise OSError(f"{study.path.parent} is a file, so it cannot be the folder for the results")
     study.path.parent.mkdir(parents=True, exist_ok=True)
     study.compute(n_jobs, verbose)
     runs = study.results(seconds=True).drop(columns=["success", "nbrf"])
     return Comparison(runs.rename(columns={"system": "method", "problem": "table", "run": "split"}))
+
+
+def _advice(method: Any) -> str:
+    if isinstance(method, type):
+        return "; give an instance of it"
+    if hasattr(method, "run"):
+        return "; SystemRegressor makes one of a baseline"
+    return "; let its class inherit from sklearn.base.BaseEstimator" * hasattr(method, "predict")

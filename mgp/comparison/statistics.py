@@ -4,7 +4,7 @@ import math
 from itertools import combinations
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 import pandas as pd
@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 
 MEASURES = ("r2", "size", "correlation", "seconds")
 LEVEL = 0.05
+_DECIMALS = 12  # Two methods that differ only by rounding errors tie.
 
 
 class Comparison:
@@ -30,13 +31,19 @@ class Comparison:
     def __init__(self, runs: pd.DataFrame) -> None:
         self.runs = runs
 
+    @classmethod
+    def read_csv(cls, path: str | PathLike[str]) -> Self:
+        """Open the ``runs.csv`` that `save` wrote. A table or method may well be named NA or 007."""
+        names = dict.fromkeys(("method", "table"), str)
+        return cls(pd.read_csv(path, dtype=names, keep_default_na=False, na_values=""))
+
     def medians(self, measure: str = "r2") -> pd.DataFrame:
         """Return a row for each table, and a column for each method that has the measure.
 
         A fit that raised has an R² of minus infinity, so that failing never helps a method.
         """
         runs = self._judged(measure)
-        medians = runs.groupby(["table", "method"])[measure].median().unstack()
+        medians = runs.groupby(["table", "method"])[measure].median().unstack().round(_DECIMALS)
         return medians.reindex(index=runs.table.unique(), columns=runs.method.unique()).dropna(axis=1, how="all")
 
     def _judged(self, measure: str) -> pd.DataFrame:
@@ -85,7 +92,7 @@ class Comparison:
         """Draw each table's splits, as their Figures 4 and 5 do."""
         from mgp.comparison.plots import by_table
 
-        return by_table(self._judged(measure), measure)
+        return by_table(self._judged(measure), measure, self.summary().index)
 
     def save(self, folder: str | PathLike[str]) -> None:
         """Write the runs, the summary and the tests as CSV, and the plots as PNG."""

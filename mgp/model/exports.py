@@ -1,6 +1,7 @@
 """A formula as text, LaTeX, Python source and a spreadsheet formula. Users' names stay text in each."""
 
 import keyword
+import unicodedata
 from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
@@ -61,7 +62,9 @@ def to_latex(formula: "Formula") -> str:
     )
 
 
-_NUMPY_PREAMBLE = """import numpy as np
+_NUMPY_PREAMBLE = """import unicodedata
+
+import numpy as np
 
 COLUMNS = {columns!r}
 
@@ -81,7 +84,7 @@ def _text(X, name, codes=()):
     words = [str(int(cell) if isinstance(cell, float) and cell.is_integer() else cell).strip() for cell in cells]
     words = [codes[word] if word in codes and not isinstance(cell, str) else word for cell, word in zip(cells, words)]
     gaps = [not isinstance(cell, str) and word in ("None", "nan", "<NA>") for cell, word in zip(cells, words)]
-    return np.where(gaps, "", words)
+    return np.where(gaps, "", [unicodedata.normalize("NFC", word) for word in words])
 
 
 def _number(X, name, fill=np.nan):
@@ -171,7 +174,9 @@ def row_of_cells(columns: tuple[str, ...], row: int = 2) -> dict[str, str]:
 
 def _in_cells(definition: Definition, cell: str) -> str:
     if definition.kind == "category":
-        return f"(1*EXACT(TRIM({cell}),TRIM({_literal(definition.category)})))"
+        # A sheet may hold an accent apart from its letter.
+        spellings = dict.fromkeys((definition.category, unicodedata.normalize("NFD", definition.category)))
+        return f"(1*OR({','.join(f'EXACT(TRIM({cell}),TRIM({_literal(each)}))' for each in spellings)}))"
     gap = f'OR(TRIM({cell})="",TRIM({cell})="NA")'  # Any other text shows as an error.
     if definition.kind == "missing":
         return f"(1*{gap})"

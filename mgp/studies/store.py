@@ -7,6 +7,7 @@ from typing import Self
 
 import pandas as pd
 
+from mgp.identity import without_class_code
 from mgp.studies.runs import Measures
 
 FORMAT_VERSION = 2
@@ -83,6 +84,9 @@ class Store:
 
     def register(self, table: str, identities: Mapping[str, str]) -> list[int]:
         """Return the id of each named system or problem. A changed one gets a new id, and the old one's runs stay."""
+        # Format 1 knew the user's classes by name alone. Their runs go to the first code that claims them.
+        claims = ((each, name, without_class_code(each)) for name, each in identities.items())
+        self._database.executemany(f"UPDATE OR IGNORE {table} SET identity = ? WHERE name = ? AND identity = ?", claims)
         self._database.executemany(f"INSERT OR IGNORE INTO {table} (name, identity) VALUES (?, ?)", identities.items())
         return [
             self._one(f"SELECT id FROM {table} WHERE name = ? AND identity = ?", *each) for each in identities.items()

@@ -107,9 +107,11 @@ class Study:
             table = store.table(*(self._computed or self.ids_in(store)), self.runs)
         for column, named in (("system", self.systems), ("problem", self.problems)):
             table[column] = pd.Series(list(named)).take(table[column]).array
-        if len(errors := table.error.dropna()):
-            message = f"{len(errors)} of {len(table)} runs raised; see the column 'error'. The first: {errors.iloc[0]}"
-            warnings.warn(message, stacklevel=2)
+        if len(failed := table[table.error.notna()]):
+            first = "{system!r} on {problem!r}: {error}".format_map(failed.iloc[0])
+            warnings.warn(
+                f"{len(failed)} of {len(table)} runs raised; see the column 'error'. First, {first}", stacklevel=2
+            )
         return table if seconds else table.drop(columns="seconds")
 
     def to_csv(self, path: str | PathLike[str], seconds: bool = False) -> None:

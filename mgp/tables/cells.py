@@ -1,6 +1,7 @@
 """What a column's cells mean, whichever library or file they came from."""
 
 import re
+import unicodedata
 from collections.abc import Iterable
 from typing import Any
 
@@ -36,9 +37,9 @@ def text_of(cell: Any) -> str:
 
 
 def as_text(column: pd.Series) -> np.ndarray:
-    """Return each cell's text, which is empty where it is missing."""
+    """Return each cell's text, which is empty where it is missing. An accent is joined to its letter."""
     codes, distinct = pd.factorize(column)
-    return np.array([*map(text_of, distinct), ""], object)[codes]
+    return np.array([*(unicodedata.normalize("NFC", text_of(cell)) for cell in distinct), ""], object)[codes]
 
 
 def try_numbers(column: pd.Series) -> tuple[np.ndarray, np.ndarray]:
@@ -86,7 +87,7 @@ def find_column(name: str, columns: Iterable[str]) -> str:
 
 
 def loose(name: str) -> str:
-    return " ".join(name.split()).casefold()
+    return " ".join(unicodedata.normalize("NFC", name).split()).casefold()
 
 
 def listed(names: Iterable[object], most: int = 20) -> str:

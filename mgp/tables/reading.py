@@ -74,8 +74,13 @@ def _read_sheet(path: Path, wanted: set[str]) -> pd.DataFrame:
     with warnings.catch_warnings(action="ignore"), closing(openpyxl.load_workbook(path, True, data_only=True)) as book:
         for sheet in book.worksheets:
             sheet.reset_dimensions()  # Some programs record them wrongly.
-        sheet = max(book.worksheets, key=lambda each: _mentions(_top_of(each.iter_rows(values_only=True)), wanted))
+        mentions = {each: _mentions(_top_of(each.iter_rows(values_only=True)), wanted) for each in book.worksheets}
+        sheet, *rivals = (each for each, count in mentions.items() if count == max(mentions.values()))
         grid = pd.DataFrame(sheet.iter_rows(values_only=True), dtype=object)
+    if rivals and mentions[sheet]:
+        warnings.warn(
+            f"Only the sheet {sheet.title!r} is read, and not {listed(each.title for each in rivals)}.", stacklevel=4
+        )
     top = _top_of(grid.head(_SAMPLE_LINES).to_numpy())
     header = _header_position(top, wanted)
     table = grid[header + 1 :].set_axis(_names(top[header]), axis=1)

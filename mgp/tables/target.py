@@ -23,7 +23,7 @@ def split_target(
         gaps = y.isna()
     if gaps.all():
         raise ValueError(f"No row has a value of {name!r}")
-    warn_of_rows(table.index[gaps], f"with no {name!r} are left out")
+    warn_of_rows(table.index[gaps], f"with no {name!r} will be left out")
     y = y[~gaps].rename(name)
     if is_class and y.str.fullmatch(_WHOLE_NUMBER).all():
         y = y.astype(float).astype(int)
@@ -32,4 +32,5 @@ def split_target(
 
 def warn_of_rows(rows: pd.Index, what: str) -> None:
     if len(rows):
-        warnings.warn(f"{len(rows)} rows {what}: {rows.name or 'row'}s {listed(rows, 10)}", stacklevel=3)
+        place, plural = rows.name or "row", "s" * (len(rows) > 1)
+        warnings.warn(f"{len(rows)} row{plural} {what}: {place}{plural} {listed(rows, 10)}", stacklevel=3)

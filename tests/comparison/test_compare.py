@@ -150,6 +150,13 @@ def test_a_missing_optional_package_is_named(monkeypatch):
         named_method("xgboost")
 
 
+def test_codes_are_categories_in_the_tables_that_have_them(tmp_path):
+    frame().assign(Code=["01", "01", "2"] * 20).to_csv(tmp_path / "coded.csv", index=False)
+    tables = {"plain": frame(), "coded": tmp_path / "coded.csv"}
+    compare({"spy": Spy()}, tables, categories=["code"], splits=1, path=tmp_path / "runs.db")
+    assert list(Spy.seen) == ["a", "b", "c", "Code is 2"]
+
+
 def test_a_long_table_is_sampled_and_that_is_said(tmp_path):
     with pytest.warns(UserWarning, match="sample of 20 of its 60 rows"):
         compare({"spy": Spy()}, {"long": frame()}, max_rows=20, splits=1, path=tmp_path / "runs.db")
@@ -190,6 +197,10 @@ def test_the_command_reads_a_folder_takes_own_methods_and_resumes(folder, tmp_pa
         ({"tables": {"flat": frame().assign(target=1)}}, "varies"),
         ({"tables": {"bare": frame()[["target"]]}}, "No column"),
         ({"tables": {"raw": np.eye(3)}}, "DataFrame"),
+        ({"tables": {"tiny": frame(rows=5), "flat": frame().assign(target=1)}}, "has 5\nTable 'flat'"),
+        ({"categories": ["code"]}, "no column 'code'"),
+        ({"methods": ["sklearn.pipeline:Pipeline"]}, "without arguments"),
+        ({"methods": {"line": LinearRegression}}, "an instance"),
         ({"splits": 0}, "splits"),
     ],
 )

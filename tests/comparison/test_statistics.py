@@ -84,3 +84,14 @@ def test_names_stay_text_in_files_and_plots(tmp_path):
         assert "=1+1" not in (tmp_path / f"{name}.csv").read_text().replace("'=1+1", "")
     (rank, *_), (box, *_) = result.plot().axes, result.plot_tables().axes
     assert rank.get_yticklabels()[0].get_text() == box.get_yticklabels()[0].get_text() == "=1+1"
+
+
+def test_saved_runs_give_the_result_back(tmp_path):
+    result = comparison(**{"NA": [0.5, np.nan], "007": [0.4, 0.1]})
+    result.save(tmp_path)
+    assert str(Comparison.read_csv(tmp_path / "runs.csv")) == str(result)
+
+
+def test_rounding_errors_are_no_difference():
+    result = comparison(a=SCORES["a"].round(3), b=SCORES["a"].round(3) + 1e-15)
+    assert result.wilcoxon().loc["a", "b"] == 1 and set(result.ranks().a) == {1.5}

@@ -33,6 +33,7 @@ TYPED = [
     "exp(-a*b) + log(abs(a + 1))*tanh(c) - sin(a)**2*cos(1/b)",
     "-3.5",
 ]
+ACCENTS = pd.DataFrame({"drink": ["tea", "tea", "tea", "caf\xe9", "cafe\u0301"] * 6})
 NUMBERS = pd.DataFrame({"a": [-1.5, 0.5, 3.0], "b": [2.0, -3.0, 0.25], "c": [1.0, 4.0, 0.5]})
 
 
@@ -49,9 +50,12 @@ def models():
 
 @pytest.fixture(scope="module")
 def cases(models):
-    return [(each, ROWS) for model in models for each in model.front_] + [
-        (Formula.parse(text), NUMBERS) for text in TYPED
-    ]
+    accented = FeatRegressor(max_evaluations=100, random_state=0).fit(ACCENTS, [0, 0, 0, 1, 1] * 6).formula_
+    assert (
+        accented.predict(ACCENTS[2:5]) == pytest.approx([0, 1, 1], abs=1e-3) and len(accented.inputs.definitions) == 1
+    )
+    fronts = [(each, ROWS) for model in models for each in model.front_]
+    return [*fronts, (accented, ACCENTS), *((Formula.parse(text), NUMBERS) for text in TYPED)]
 
 
 def assert_same(actual, expected):

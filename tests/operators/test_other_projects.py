@@ -151,6 +151,13 @@ def test_misuse_is_named():
         operators.mut_point(inputs_alone(pset)[0], pset)
     with pytest.raises(ValueError, match="empty"):
         operators.cx_dimension(inputs_alone(pset), creator.Theirs())
+    with pytest.raises(TypeError, match="Feedback"):
+        operators.mut_point(inputs_alone(pset), pset, feedback=0.5)
+    with pytest.raises(TypeError, match=r"random\.Random"):
+        operators.mut_point(inputs_alone(pset), pset, rng=np.random.default_rng(0))
+    for target, cause in ((Y[:9], "60 outputs, but the target has 9 rows"), (Y * np.nan, "finite")):
+        with pytest.raises(ValueError, match=cause):
+            operators.cx_residual(inputs_alone(pset), inputs_alone(pset), partial(outputs, pset=pset), target)
     for select in (operators.sel_lexicase, operators.survive_nsga2):
         with pytest.raises(ValueError, match="evaluated"):
             select([inputs_alone(pset), inputs_alone(pset)], 1)

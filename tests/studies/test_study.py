@@ -111,9 +111,46 @@ def test_identity_sees_into_pipelines_functions_and_closures():
     )
 
 
+OWN_SYSTEM = """
+import functools, threading
+SCALE, LOCK, CALLS = 2, threading.Lock(), []
+
+@functools.cache
+def helper(x):
+    return SCALE * x
+
+class Base:
+    offset = 1
+
+    @classmethod
+    def shift(cls):
+        return cls.offset + 3
+
+class Own(Base):
+    def run(self, problem, seed, power=4):
+        with LOCK:
+            CALLS.append(seed)
+        return helper(seed) - self.shift() ** power
+"""
+
+
+def own_identity(source):
+    exec(source, scope := {"__name__": "notebook"})
+    return identity(scope["Own"]())
+
+
+@pytest.mark.parametrize(("old", "new"), [("= 2", "= 5"), ("* x", "/ x"), ("= 1", "= 5"), ("+ 3", "+ 5"), ("=4", "=5")])
+def test_an_edit_to_an_own_class_or_to_what_it_calls_makes_a_new_system(old, new):
+    assert own_identity(OWN_SYSTEM.replace(old, new)) != own_identity(OWN_SYSTEM)
+
+
+def test_comments_and_state_do_not_make_a_new_system():
+    assert own_identity("# A remark\n" + OWN_SYSTEM.replace("[]", "[7]")) == own_identity(OWN_SYSTEM)
+
+
 def test_a_run_that_raises_is_recorded_and_the_rest_go_on(path, tmp_path):
     study = Study(path, {"=cmd()": Raising()}, PROBLEMS, 2)
-    with pytest.warns(UserWarning, match="2 of 4 runs raised"):
+    with pytest.warns(UserWarning, match="2 of 4 runs raised.*'=cmd..' on"):
         results = study.run()
         study.to_csv(tmp_path / "runs.csv")
     assert results.error[:2].tolist() == ["ArithmeticError: =no luck"] * 2
@@ -121,10 +158,17 @@ def test_a_run_that_raises_is_recorded_and_the_rest_go_on(path, tmp_path):
     assert set(pd.read_csv(tmp_path / "runs.csv").system) == {"'=cmd()"}
 
 
-def test_a_run_that_raised_is_tried_again(path, monkeypatch):
-    study = Study(path, {"a": Raising()}, PROBLEMS, 2)
+def test_a_run_that_raised_is_tried_again(path):
+    outages = [OSError(), OSError()]
+
+    class Flaky(Dice):
+        def run(self, problem, seed):
+            if outages:
+                raise outages.pop()
+            return super().run(problem, seed)
+
+    study = Study(path, {"a": Flaky()}, PROBLEMS, 2)
     assert study.compute() == 4
-    monkeypatch.setattr(Raising, "run", Dice.run)
     assert study.compute() == 2
     assert study.results().nbrf.notna().tolist() == [True] * 4
 

@@ -120,3 +120,11 @@ def test_a_spreadsheets_error_cell_is_no_gap(tmp_path):
     pd.DataFrame({"a": [1, "#DIV/0!", "#N/A"], "b": 2}).to_excel(tmp_path / "a.xlsx", index=False)
     with pytest.raises(ValueError, match="row 3 has '#DIV/0!'"):
         as_numbers(read_table(tmp_path / "a.xlsx")["a"])
+
+
+def test_a_second_sheet_of_the_same_kind_is_not_passed_over_in_silence(tmp_path):
+    with pd.ExcelWriter(tmp_path / "book.xlsx") as book:
+        for sheet, columns in (("Notes", ["remark"]), ("2025", ["y"]), ("2026", ["y"])):
+            pd.DataFrame([[len(book.sheets)]], columns=columns).to_excel(book, sheet_name=sheet, index=False)
+    with pytest.warns(UserWarning, match="Only the sheet '2025' is read, and not '2026'"):
+        assert read_table(tmp_path / "book.xlsx", ["y"]).y.tolist() == [1]
