@@ -12,15 +12,11 @@ _predictions = {}
 
 
 def predictions(bench, system):
-    """Return the training sample, the scored one and each model's predictions for it.
-
-    A system that has met no validation problem is scored on the last two fifths of its training problems.
-    """
+    """Return the training sample, the validation one and each model's predictions for it."""
     if (key := (bench.kind, system)) not in _predictions:
         train, test = bench.sample(system, bench.training), bench.sample(system, bench.validation)
         if test is None:
-            met, cut = list(bench.training.items())[: len(train.value)], len(train.value) * 3 // 5
-            train, test = bench.sample(system, dict(met[:cut])), bench.sample(system, dict(met[cut:]))
+            raise ValueError("it has met no validation problem")
         fitted = {name: model().fit(train.problems, train.value) for name, model in MODELS.items()}
         _predictions[key] = train, test, {name: model.predict(test.problems) for name, model in fitted.items()}
     return _predictions[key]
@@ -121,13 +117,15 @@ def _corrected(scores, predicted):
 
 
 def training_runs(bench):
-    """Print the corrected validation RSE for the first of the four systems, trained on one run and on all."""
-    full, test, predicted = predictions(bench, FOUR[0])
-    train = bench.sample(FOUR[0], bench.training, 1)
-    fewer = {name: model().fit(train.problems, train.value).predict(test.problems) for name, model in MODELS.items()}
+    """Print the corrected validation RSE for the first of the four systems, trained on more and more runs."""
+    full, test, _ = predictions(bench, FOUR[0])
     rows = {}
-    for runs, by_model in ((1, fewer), (full.runs, predicted)):
-        rows[f"{runs} of each"] = {name: rse(test.value, each, test.excess_noise) for name, each in by_model.items()}
+    for runs in sorted({min(each, full.runs) for each in (1, 3, 20, full.runs)}):
+        train = bench.sample(FOUR[0], bench.training, runs)
+        rows[f"{runs} of each"] = {
+            name: rse(test.value, model().fit(train.problems, train.value).predict(test.problems), test.excess_noise)
+            for name, model in MODELS.items()
+        }
     show(rows)
 
 

@@ -2,7 +2,6 @@
 
 import time
 
-import numpy as np
 import pandas as pd
 from matplotlib import pyplot
 
@@ -23,37 +22,20 @@ from mgp.performance import (
 
 
 def choice(bench):
-    """Choose among the four systems on validation problems, and among all by five folds of the training problems."""
-    scores = bench.scores
+    """Learn from the training problems, and choose among the four systems and among all for each validation one."""
+    scores, rows = bench.scores, {}
     training = summarise(scores, bench.training).value
-    validation = summarise(scores, bench.validation).value[FOUR].dropna()
-    everyone = training.dropna()
-    folds = np.array_split(everyone.index, 5)
-    designs = {
-        "four": [(training[FOUR].dropna(), validation.index)],
-        "all": [(everyone.drop(held_out), held_out) for held_out in folds],
-    }
-    rows = {}
-    for name, splits in designs.items():
-        ways = pd.concat([_choose(bench, scores, *split) for split in splits])
+    for name, known in (("four", training[FOUR]), ("all", training)):
+        best = known.mean().idxmax() if bench.measure == "success" else known.mean().idxmin()
+        model = PerformanceModel().fit(bench.training, known)
+        predicted = pd.DataFrame(model.predict(bench.validation), list(bench.validation), known.columns)
+        ways = choice_scores(predicted, scores, best, bench.measure)
         gain = (ways.model - ways.single) * (1 if bench.measure == "success" else -1)
-        rows[name] = {"problems": len(ways), **ways.mean(), "gain": gain.mean(), "its standard error": gain.sem()}
+        rows[name] = {"best single": best, **ways.mean(), "gain": gain.mean(), "its standard error": gain.sem()}
     show(rows)
-    for name, known in (("four", training[FOUR]), ("all", everyone)):
-        print(f"The best single system of {name}: {_best(known, bench.measure)}")
     problems = list(bench.validation.values())
     doubts = Advisor.shipped(problems[0]).model.doubts(problems)
     print(f"The shipped models refuse {sum(map(bool, doubts))} of {len(doubts)} validation problems")
-
-
-def _best(known, measure):
-    return known.mean().idxmax() if measure == "success" else known.mean().idxmin()
-
-
-def _choose(bench, scores, known, held_out):
-    model = PerformanceModel().fit([bench.problems[name] for name in known.index], known)
-    predicted = pd.DataFrame(model.predict([bench.problems[name] for name in held_out]), held_out, known.columns)
-    return choice_scores(predicted, scores, _best(known, bench.measure), bench.measure)
 
 
 def cost(bench):
