@@ -42,6 +42,6 @@ def symbol_at(depth: int, leaf_depths: tuple[int, int], settings: Record, state:
 
 
 @lean
-def gap(rate: float, draw: float) -> int:
-    """Turn a uniform draw into the number of places before the next hit, when each is hit at this rate."""
-    return int(min(np.log(1 - draw) / np.log1p(-rate), 1e9)) if rate > 0 else 10**9
+def gap(log_miss: float, draw: float) -> int:
+    """Turn a uniform draw into the number of places before the next hit, given the log of the chance to miss one."""
+    return int(min(np.log(1 - draw) / log_miss, 1e9)) if log_miss < 0 else 10**9

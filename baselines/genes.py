@@ -5,8 +5,10 @@ tail only terminals, so the tree is always complete before the gene ends.
 """
 
 import numpy as np
+from numpy import uint64
 
 from mgp.baselines.drawing import any_symbol, any_terminal, gap, ramped_depths, symbol_at
+from mgp.baselines.functions import FIRST_TERMINAL, FIRST_UNARY
 from mgp.baselines.layout import CREATE, EXPRESS, MATE, MUTATE, Record, arity, copy, exchange, write
 from mgp.engine.jit import lean, lean_kernel
 from mgp.engine.splitmix import below, uniform
@@ -74,10 +76,11 @@ def recombine(first: np.ndarray, second: np.ndarray, out: np.ndarray, settings: 
 
 @lean
 def _mutate_symbols(chromosome: np.ndarray, settings: Record, state: np.ndarray) -> None:
-    place = gap(settings.symbol_mutation_rate, uniform(state))
+    log_miss = np.log1p(-settings.symbol_mutation_rate)
+    place = gap(log_miss, uniform(state))
     while place < chromosome.size:
         chromosome[place] = _symbol_for(place % _gene_length(settings), settings, state)
-        place += 1 + gap(settings.symbol_mutation_rate, uniform(state))
+        place += 1 + gap(log_miss, uniform(state))
 
 
 @lean
@@ -138,14 +141,16 @@ def _express_gene(gene: np.ndarray, out: np.ndarray, count: int, slots: np.ndarr
     """Add a gene's instructions to the `count` in `out`, and return the new count. `slots[0]` gets the gene's value."""
     size, children = 0, 1
     while size < children:
-        children += arity(gene[size])
+        children += arity(gene[uint64(size)])
         size += 1
     for node in range(size - 1, -1, -1):
-        arguments = arity(gene[node])
-        children -= arguments
-        write(out, count, gene[node], slots[children], slots[children + (arguments >> 1)])
-        slots[node] = first_result + count if arguments else gene[node]
-        count += arguments > 0
+        # As in `express_tree`, leaves and functions take one path.
+        symbol = int(np.int64(gene[uint64(node)]))
+        function_mask, binary_mask = (symbol - FIRST_TERMINAL) >> 63, (symbol - FIRST_UNARY) >> 63
+        children += function_mask + binary_mask
+        write(out, count, symbol, slots[uint64(children)], slots[uint64(children - binary_mask)])
+        slots[uint64(node)] = max(symbol, (first_result + count) & function_mask)
+        count -= function_mask
     return count
 
 

@@ -118,9 +118,9 @@ def _hoist(tree: np.ndarray, length: int, node: int) -> int:
 @lean_kernel(MUTATE)
 def uniform_mutation(parent: np.ndarray, out: np.ndarray, settings: Record, state: np.ndarray) -> int:
     """Hit each node with probability ``node_mutations / size``, and relabel, wrap or hoist it with equal chances."""
-    length, rate = copy(parent, out), min(1.0, settings.node_mutations / parent.size)
+    length, log_miss = copy(parent, out), np.log1p(-min(1.0, settings.node_mutations / parent.size))
     # Going backwards, an edit never moves a node that is still to be visited.
-    node = length - 1 - gap(rate, uniform(state))
+    node = length - 1 - gap(log_miss, uniform(state))
     while node >= 0:
         edit = below(state, 3)
         if edit == 0:
@@ -129,7 +129,7 @@ def uniform_mutation(parent: np.ndarray, out: np.ndarray, settings: Record, stat
             length = _wrap(out, length, node, settings, state)
         else:
             length = _hoist(out, length, node)
-        node -= 1 + gap(rate, uniform(state))
+        node -= 1 + gap(log_miss, uniform(state))
     return length
 
 
