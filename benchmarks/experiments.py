@@ -50,11 +50,7 @@ def variants(budget):
 
 
 def schemes(budget):
-    """The paper's usual scheme keeps the name that it has among the variants, so that its fits are shared."""
-    return {
-        "feat" if scheme == "lexicase-nsga2" else scheme: FeatRegressor.from_paper("feat", scheme=scheme, **budget)
-        for scheme in SCHEMES
-    }
+    return {scheme: FeatRegressor.from_paper("feat", scheme=scheme, **budget) for scheme in SCHEMES}
 
 
 class Experiment(NamedTuple):
@@ -68,9 +64,9 @@ class Experiment(NamedTuple):
 EXPERIMENTS = {
     "crossovers": Experiment(crossovers, reports.crossovers, "paper", 100, 10),
     "variants": Experiment(variants, reports.variants, "pmlb", 200, 1),
-    "schemes": Experiment(schemes, reports.schemes, "pmlb", 200, 1),
-    "sweeps": Experiment(sweeps, reports.sweeps, "paper", 100, 2),
-    "grid": Experiment(grid, reports.grid, "paper", 100, 1),
+    "schemes": Experiment(schemes, reports.schemes, "pmlb", 100, 1),
+    "sweeps": Experiment(sweeps, reports.sweeps, "paper", 50, 1),
+    "grid": Experiment(grid, reports.grid, "paper", 50, 1),
 }
 
 

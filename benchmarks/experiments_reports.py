@@ -34,9 +34,8 @@ def variants(comparison):
 
 
 def schemes(comparison):
-    renamed = Comparison(comparison.runs.replace({"method": {"feat": "lexicase-nsga2"}}))
-    _tests(renamed, "size", "seconds")
-    renamed.plot().savefig(IMAGES / "schemes.png", dpi=75)
+    _tests(comparison, "size", "seconds")
+    comparison.plot().savefig(IMAGES / "schemes.png", dpi=75)
 
 
 def _by_settings(comparison):
