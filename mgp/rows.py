@@ -36,6 +36,21 @@ def distinct_rows(inputs: Sequence[np.ndarray], targets: Sequence[np.ndarray], w
     return Rows(merged_inputs, merged_targets, totals, 1 + (np.maximum(totals, 1) - 1) * share)
 
 
+def with_validation(rows: Rows, share: float) -> tuple[Rows, int]:
+    """Return the rows with a `share` of the observations moved to the end, and the number of rows there.
+
+    A row that stands for several is divided. Held out whole, it would leave its inputs with the other targets alone.
+    """
+    counts = np.round(rows.observations).astype(int)
+    is_last = np.arange(rows.length) >= rows.length - int(share * rows.length)
+    held = np.where(counts > 1, np.random.default_rng(0).binomial(counts, share) / counts, is_last)
+    held[0] *= held.min() < 1  # Something must be left to train on.
+    shares = np.concatenate([1 - held, held])
+    order, shares = np.flatnonzero(shares) % rows.length, shares[shares > 0]
+    inputs, targets, weights, observations = (array.take(order, axis=-1) for array in rows)
+    return Rows(inputs, targets, weights * shares, np.maximum(observations * shares, 1)), np.count_nonzero(held)
+
+
 def fixed_sample(rows: int, most: int) -> np.ndarray:
     """Return up to `most` of the row numbers, in order, and the same ones each time."""
     return np.sort(np.random.default_rng(0).permutation(rows)[:most])

@@ -24,7 +24,7 @@ from mgp.program.individual import Individual, Limits
 from mgp.program.primitive_set import WeightedPrimitiveSet, leaf
 from mgp.program.primitives import PAPER_PRIMITIVES, Boolean
 from mgp.program.tree import Tree, complexity
-from mgp.rows import Rows
+from mgp.rows import Rows, with_validation
 from mgp.search.method import Settings, Setup, Stage, only
 from mgp.search.scaling import Input, build_table, importances, standardised_inputs
 
@@ -123,7 +123,8 @@ class PaperMethod(BaseEstimator):
         binary = [column for column in usable if np.isin(rows.inputs[column], (0, 1)).all()]
         boolean_inputs = {column: len(inputs) + index for index, column in enumerate(binary)}
         inputs += [Input(column) for column in binary]
-        table = build_table(rows, inputs, held_out=int(self.validation_fraction * rows.length))
+        divided, held_out = with_validation(rows, self.validation_fraction)
+        table = build_table(divided, inputs, held_out=held_out)
 
         # Step 1 of Section 3: the linear model is the first individual, and sets each input's chance as a leaf.
         chances = dict(zip(usable, importances(table, usable, ridge=1e-6).tolist(), strict=True))

@@ -60,3 +60,12 @@ def test_the_choice_is_the_lowest_validation_error_on_the_archive():
     assert (np.diff(errors) < 0).all()
     assert (np.diff(complexities) > 0).all()
     assert seen["chosen"].fit.validation_error == min(each.fit.validation_error for each in seen["front"])
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_noisy_rows_that_repeat_are_validated_as_separate_observations(seed):
+    rng = np.random.default_rng(seed)
+    coarse = rng.integers(2, size=(800, 3)).astype(float)
+    survived = (rng.random(800) < 0.2 + 0.5 * coarse[:, 0]).astype(float)
+    model = FeatRegressor.from_paper(population_size=20, generations=2, random_state=seed).fit(coarse, survived)
+    assert model.score(coarse, survived) > LinearRegression().fit(coarse, survived).score(coarse, survived) - 0.02
