@@ -29,7 +29,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--size", type=int, default=500)
     parser.add_argument("--cases", type=int, default=1000)
-    parser.add_argument("--deap-parents", type=int, default=50, help="DEAP's time is scaled up from so many")
+    parser.add_argument("--deap-parents", type=int, default=20, help="DEAP's time is scaled up from so many")
     options = parser.parse_args()
     creator.create("Cases", base.Fitness, weights=(-1.0,) * options.cases)
     creator.create("Individual", list, fitness=creator.Cases)
