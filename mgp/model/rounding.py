@@ -129,16 +129,18 @@ def _refit(expression: Expression, rows: Rows) -> _Fit | None:
         return None
     units = np.array([_unit(residuals, start, misfit, index) for index in range(len(start))])
     if len(start):
-        moves = np.ones(len(start))
-        found = least_squares(
-            lambda moves: residuals(start + (moves - 1) * units),
-            moves,
-            method="lm",
-            max_nfev=_MOST_STEPS * (len(start) + 1),
-            ftol=1e-10,
-            xtol=1e-14,
-            gtol=1e-14,
-        )
+        try:
+            found = least_squares(
+                lambda moves: residuals(start + (moves - 1) * units),
+                np.ones(len(start)),
+                method="trf",  # SciPy 1.17's "lm" can give the same call different last digits.
+                max_nfev=_MOST_STEPS * (len(start) + 1),
+                ftol=1e-10,
+                xtol=1e-14,
+                gtol=1e-15,
+            )
+        except ValueError:  # The slopes are not finite.
+            return None
         constants, misfit, slopes = start + (found.x - 1) * units, found.fun, found.jac
     if not (np.isfinite(misfit).all() and np.isfinite(slopes).all()):
         return None

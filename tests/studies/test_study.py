@@ -183,7 +183,11 @@ def test_a_scipy_distribution_is_known_by_its_parameters():
     assert identity(loguniform(1, 9)) == before != identity(loguniform(1, 8))
 
 
-def test_a_fit_that_ctrl_c_cut_short_is_not_kept(path):
+def test_a_fit_that_ctrl_c_cut_short_is_not_kept(path, request):
+    # A shell starts its background jobs with Ctrl-C ignored.
+    inherited = signal.signal(signal.SIGINT, signal.default_int_handler)
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, inherited))
+
     def interrupt(toolbox):
         toolbox.register("progress", lambda _: signal.raise_signal(signal.SIGINT))
 
