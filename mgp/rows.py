@@ -48,7 +48,7 @@ def with_validation(rows: Rows, share: float) -> tuple[Rows, int]:
     shares = np.concatenate([1 - held, held])
     order, shares = np.flatnonzero(shares) % rows.length, shares[shares > 0]
     inputs, targets, weights, observations = (array.take(order, axis=-1) for array in rows)
-    return Rows(inputs, targets, weights * shares, np.maximum(observations * shares, 1)), np.count_nonzero(held)
+    return Rows(inputs, targets, weights * shares, np.maximum(observations * shares, 1)), int((held > 0).sum())
 
 
 def fixed_sample(rows: int, most: int) -> np.ndarray:
