@@ -113,7 +113,7 @@ def to_numpy(formula: "Formula") -> str:
                 *body,
                 "scores = np.column_stack([",
                 *(f"    {score}," for score in scores),
-                "])",
+                "]).clip(-1e300, 1e300)",
                 "odds = np.exp(scores - scores.max(axis=1, keepdims=True))",
                 "return odds / odds.sum(axis=1, keepdims=True)",
             ],

@@ -96,7 +96,7 @@ class Formula:
     def predict_proba(self, X: ArrayLike) -> np.ndarray:
         if self.classes is None:
             raise ValueError("A regression has no probabilities")
-        scores = self.outputs(X)
+        scores = self.outputs(X).clip(-1e300, 1e300)  # At a pole the infinite score wins, where softmax would give NaN.
         return softmax(np.pad(scores, ((0, 0), (len(self.classes) - scores.shape[1], 0))), axis=1)
 
     def transform(self, X: ArrayLike) -> np.ndarray:

@@ -97,6 +97,13 @@ def test_numpy_source_reads_codes_as_numbers_and_gives_dates_as_labels():
         np.testing.assert_array_equal(module["predict"](rows), days)
 
 
+def test_an_infinite_score_decides_the_class():
+    formula, rows = replace(Formula.parse("1/a"), classes=("no", "yes")), pd.DataFrame({"a": [0.0, -0.5]})
+    exec(formula.to_numpy(), module := {})
+    with np.errstate(divide="ignore"):
+        assert formula.predict(rows).tolist() == module["predict"](rows).tolist() == ["yes", "no"]
+
+
 def test_sympy_and_text_equal_the_outputs(cases):
     for formula, rows in cases:
         symbols, several = symbol_values(formula, rows), len(formula.expressions) > 1
@@ -138,7 +145,9 @@ def test_spreadsheet_formulas_equal_predict_in_libreoffice(cases, tmp_path):
     subprocess.run(command, check=True, capture_output=True, timeout=200)
     computed = openpyxl.load_workbook(tmp_path / "out" / "formulas.xlsx", data_only=True)
     for number, (formula, rows) in enumerate(cases):
-        assert_same([cell.value for cell in computed[str(number)]["D"]], formula.predict(rows))
+        finite = np.isfinite(formula.outputs(rows)).all(axis=1)  # A sheet shows an error at a pole.
+        cells = np.array([cell.value for cell in computed[str(number)]["D"]], object)
+        assert_same(cells[finite], formula.predict(rows)[finite])
 
 
 def test_latex():
