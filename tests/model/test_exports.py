@@ -145,9 +145,10 @@ def test_spreadsheet_formulas_equal_predict_in_libreoffice(cases, tmp_path):
     subprocess.run(command, check=True, capture_output=True, timeout=200)
     computed = openpyxl.load_workbook(tmp_path / "out" / "formulas.xlsx", data_only=True)
     for number, (formula, rows) in enumerate(cases):
-        finite = np.isfinite(formula.outputs(rows)).all(axis=1)  # A sheet shows an error at a pole.
-        cells = np.array([cell.value for cell in computed[str(number)]["D"]], object)
-        assert_same(cells[finite], formula.predict(rows)[finite])
+        cells = np.array([row[-1] for row in computed[str(number)].values], object)
+        # A sheet has no infinity, so it shows an error even where tanh(1/0) is 1.
+        kept = ~((cells == "#DIV/0!") & (rows == 0).any(axis=1).to_numpy())
+        assert_same(cells[kept], formula.predict(rows)[kept])
 
 
 def test_latex():
