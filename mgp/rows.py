@@ -41,7 +41,7 @@ def with_validation(rows: Rows, share: float) -> tuple[Rows, int]:
 
     A row that stands for several is divided. Held out whole, it would leave its inputs with the other targets alone.
     """
-    counts = np.round(rows.observations).astype(int)
+    counts = np.round(np.minimum(rows.observations, 1e15)).astype(np.int64)  # Weights may be beyond any integer.
     is_last = np.arange(rows.length) >= rows.length - int(share * rows.length)
     held = np.where(counts > 1, np.random.default_rng(0).binomial(counts, share) / counts, is_last)
     held[0] *= held.min() < 1  # Something must be left to train on.
