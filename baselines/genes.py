@@ -8,8 +8,7 @@ import numpy as np
 from numpy import uint64
 
 from mgp.baselines.drawing import any_symbol, any_terminal, gap, ramped_depths, symbol_at
-from mgp.baselines.functions import FIRST_TERMINAL, FIRST_UNARY
-from mgp.baselines.layout import CREATE, EXPRESS, MATE, MUTATE, Record, arity, copy, exchange, write
+from mgp.baselines.layout import CREATE, EXPRESS, MATE, MUTATE, Record, arity, arity_masks, copy, exchange, write
 from mgp.engine.jit import lean, lean_kernel
 from mgp.engine.splitmix import below, uniform
 
@@ -146,7 +145,7 @@ def _express_gene(gene: np.ndarray, out: np.ndarray, count: int, slots: np.ndarr
     for node in range(size - 1, -1, -1):
         # As in `express_tree`, leaves and functions take one path.
         symbol = int(np.int64(gene[uint64(node)]))
-        function_mask, binary_mask = (symbol - FIRST_TERMINAL) >> 63, (symbol - FIRST_UNARY) >> 63
+        function_mask, binary_mask = arity_masks(symbol)
         children += function_mask + binary_mask
         write(out, count, symbol, slots[uint64(children)], slots[uint64(children - binary_mask)])
         slots[uint64(node)] = max(symbol, (first_result + count) & function_mask)

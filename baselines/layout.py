@@ -135,6 +135,12 @@ def arity(symbol: int) -> int:
 
 
 @portable
+def arity_masks(symbol: int) -> tuple[int, int]:
+    """Say without a branch whether a symbol is a function, and whether a binary one: -1 for yes, and 0 for no."""
+    return (symbol - FIRST_TERMINAL) >> 63, (symbol - FIRST_UNARY) >> 63
+
+
+@portable
 def copy(source: np.ndarray, out: np.ndarray) -> int:
     """Write `source` to the start of `out`, and return its length."""
     for index in range(source.size):

@@ -4,8 +4,7 @@ import numpy as np
 from numpy import uint64
 
 from mgp.baselines.drawing import any_function, any_terminal, gap, ramped_depths, symbol_at
-from mgp.baselines.functions import FIRST_TERMINAL, FIRST_UNARY
-from mgp.baselines.layout import CREATE, EXPRESS, MATE, MUTATE, Record, arity, copy, exchange, write
+from mgp.baselines.layout import CREATE, EXPRESS, MATE, MUTATE, Record, arity, arity_masks, copy, exchange, write
 from mgp.engine.jit import lean, lean_kernel
 from mgp.engine.splitmix import below, uniform
 
@@ -140,7 +139,7 @@ def express_tree(tree: np.ndarray, out: np.ndarray, stack: np.ndarray, settings:
     first_result = settings.first_result
     for node in range(tree.size - 1, -1, -1):
         symbol = int(np.int64(tree[uint64(node)]))
-        function_mask, binary_mask = (symbol - FIRST_TERMINAL) >> 63, (symbol - FIRST_UNARY) >> 63
+        function_mask, binary_mask = arity_masks(symbol)
         stack[uint64(depth)] = top
         depth += binary_mask
         write(out, count, symbol, top, stack[uint64(depth)])
