@@ -34,8 +34,10 @@ def _scientific(template: str, plain: str = "{}") -> Callable[[str], str]:
 
 _CALLS = {name: f"{name}({{}})" for name in FUNCTIONS} | {"max": "max({}, {})"}
 TEXT = Notation(_CALLS)
+_ARCS = {name: f"arc{name[1:]}" for name in ("acos", "asin", "atan")}
 NUMPY = Notation(
-    {name: f"np.{call}" for name, call in _CALLS.items()} | {"max": "np.maximum({}, {})"}, root="np.sqrt({})"
+    {name: f"np.{_ARCS.get(name, name)}({{}})" for name in FUNCTIONS} | {"max": "np.maximum({}, {})"},
+    root="np.sqrt({})",
 )
 # POWER, because a spreadsheet reads -A2^2 as (-A2)^2.
 SPREADSHEET = Notation(
@@ -47,7 +49,7 @@ SPREADSHEET = Notation(
     number=str.upper,
 )
 LATEX = Notation(
-    {name: rf"\{name}\left({{}}\right)" for name in FUNCTIONS}
+    {name: rf"\{_ARCS.get(name, name)}\left({{}}\right)" for name in FUNCTIONS}
     | {"abs": r"\left|{}\right|", "max": r"\max\left({}, {}\right)", "sign": r"\mathrm{{sign}}\left({}\right)"},
     power="{{{}}}^{{{}}}",
     root=r"\sqrt{{{}}}",

@@ -12,13 +12,18 @@ from mgp.program.expression import Call, Expression, Product, Sum, Variable
 
 _FUNCTIONS = {
     "abs": sympy.Abs,
+    "acos": sympy.acos,
+    "asin": sympy.asin,
+    "atan": sympy.atan,
     "cos": sympy.cos,
+    "cosh": sympy.cosh,
     "exp": sympy.exp,
     "log": sympy.log,
     "max": sympy.Max,
     "pow": sympy.Pow,
     "sign": sympy.sign,
     "sin": sympy.sin,
+    "sinh": sympy.sinh,
     "tanh": sympy.tanh,
 }
 

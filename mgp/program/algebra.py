@@ -172,8 +172,10 @@ def is_nonnegative(expression: Expression) -> bool:
             return all(exponent % 2 != 1 or is_nonnegative(base) for base, exponent in factors)
         case Call("max", args):
             return any(map(is_nonnegative, args))
+        case Call("pow", (base, _)):
+            return is_nonnegative(base)
         case Call(function, _):
-            return function in ("abs", "exp", "pow")
+            return function in ("abs", "acos", "cosh", "exp")
     return isinstance(expression, float) and expression >= 0
 
 

@@ -10,13 +10,18 @@ import numpy as np
 
 FUNCTIONS: dict[str, Callable[..., np.ndarray]] = {
     "abs": np.abs,
+    "acos": np.arccos,
+    "asin": np.arcsin,
+    "atan": np.arctan,
     "cos": np.cos,
+    "cosh": np.cosh,
     "exp": np.exp,
     "log": np.log,
     "max": np.maximum,
     "pow": np.power,
     "sign": np.sign,
     "sin": np.sin,
+    "sinh": np.sinh,
     "tanh": np.tanh,
 }
 ARITY = dict.fromkeys(FUNCTIONS, 1) | {"max": 2, "pow": 2}

@@ -9,7 +9,7 @@ from random import Random
 from mgp.operators.convention import seeded
 from mgp.program.individual import Individual
 from mgp.search.breeder import Task
-from mgp.search.method import Setup, Stage, Standing
+from mgp.search.method import SearchState, Setup, Stage
 
 BreedAll = Callable[[list[Task]], Iterator[Individual | None]]
 
@@ -59,7 +59,7 @@ class Search:
             and self.evaluations - self.evaluations_before < stage.max_evaluations
         ):
             return stage
-        if stage := setup.next_stage(Standing(self.stages, self.archive, setup.max_evaluations - self.evaluations)):
+        if stage := setup.next_stage(SearchState(self.stages, self.archive, setup.max_evaluations - self.evaluations)):
             self.stages.append(stage.name)
             self.evaluations += stage.spent
             self._begin(stage)

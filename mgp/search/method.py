@@ -11,6 +11,7 @@ from mgp.program.individual import Individual, Limits
 from mgp.program.primitive_set import built_in
 from mgp.program.tree import Function, Tree
 from mgp.rows import Rows
+from mgp.tables.inputs import Definition
 
 
 class Settings(NamedTuple):
@@ -25,6 +26,8 @@ class Settings(NamedTuple):
     max_size: int | None = None
     own_primitives: tuple[Function, ...] = ()
     seeds: tuple[Expression, ...] = ()  # Formulas to start from, over the columns of the rows
+    definitions: tuple[Definition, ...] = ()  # What each column of the rows is: a number, or the mark of a category
+    monotone: tuple[tuple[int, int], ...] = ()  # Columns along which a formula may only rise (1) or only fall (-1)
 
     def functions(self, usual: tuple[str, ...]) -> tuple[Function, ...]:
         return built_in(usual if self.primitives is None else self.primitives) + self.own_primitives
@@ -43,7 +46,7 @@ class Stage(NamedTuple):
     spent: int = 0  # Evaluations that went into finding the starts
 
 
-class Standing(NamedTuple):
+class SearchState(NamedTuple):
     """What the choice of the next stage may depend on."""
 
     stages: list[str]  # The names of those that have run
@@ -51,9 +54,9 @@ class Standing(NamedTuple):
     evaluations_left: int
 
 
-def only(stage: Stage | None) -> Callable[[Standing], Stage | None]:
+def only(stage: Stage | None) -> Callable[[SearchState], Stage | None]:
     """Return a course of one stage, or of none."""
-    return lambda standing: None if standing.stages else stage
+    return lambda state: None if state.stages else stage
 
 
 class Setup(NamedTuple):
@@ -62,7 +65,7 @@ class Setup(NamedTuple):
     toolbox: Toolbox
     inputs: list[Expression]  # What each of the engine's input columns is, in the user's units
     references: list[Individual]  # Models that need no search and may be chosen; the first is the constant
-    next_stage: Callable[[Standing], Stage | None]
+    next_stage: Callable[[SearchState], Stage | None]
     crossover_rate: float
     max_evaluations: int
     max_time: float = math.inf

@@ -15,7 +15,7 @@ from mgp.rows import Rows, mean_and_spread
 from mgp.search.breeder import Breeder
 from mgp.search.judge import Judge
 from mgp.search.loop import Search
-from mgp.search.method import Setup, Stage, Standing
+from mgp.search.method import SearchState, Setup, Stage
 from mgp.search.vocabulary import Vocabulary
 
 _WORTH_PRUNING = 1.25  # A smaller model with at most this many times the best one's error
@@ -41,8 +41,8 @@ class Course:
     set_up_on: Callable[[Rows, Stage], tuple[Setup, Vocabulary]]
     uses_whole_budget: bool
 
-    def __call__(self, standing: Standing) -> Stage | None:
-        stages, archive, _ = standing
+    def __call__(self, state: SearchState) -> Stage | None:
+        stages, archive, _ = state
         if not (stages and archive):
             return None if stages else self.main
         best = self.judge.choose(archive)
@@ -58,7 +58,7 @@ class Course:
         if size < (_SIZE_OF_A_LAW if "links" in stages else _SIZE_BEYOND_DOUBT):
             return None
         if stages.count("links") * _SHORT_STAGES_BETWEEN_LINKS <= stages.count(_SHORT.name):
-            return self._links(standing)
+            return self._links(state)
         return self._within_limits(_SHORT)
 
     def _trying(self, name: str, candidates: list[list[Tree]], spent: int = 0) -> Stage:
@@ -67,16 +67,16 @@ class Course:
     def _within_limits(self, stage: Stage) -> Stage:
         return stage._replace(limits=Limits._make(map(min, stage.limits, self.main.limits)))
 
-    def _links(self, standing: Standing) -> Stage | None:
+    def _links(self, state: SearchState) -> Stage | None:
         """Search for each transform of the target, and propose what is found with the transform undone."""
         budget = math.ceil(min(_UNDER_A_LINK.max_evaluations, self.main.max_evaluations / 12))
         stage = self._within_limits(_UNDER_A_LINK)._replace(max_evaluations=budget)
-        if standing.evaluations_left < len(_LINK_POWERS) * budget:
+        if state.evaluations_left < len(_LINK_POWERS) * budget:
             return None
         candidates, spent = [], 0
         for power, rows in self._transformed():
             setup, vocabulary = self.set_up_on(rows, stage)
-            search = Search(seed=len(standing.stages))
+            search = Search(seed=len(state.stages))
             for _ in search.evolve(setup, Breeder(setup).breed_all, math.inf):
                 pass
             spent += search.evaluations

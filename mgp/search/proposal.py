@@ -1,0 +1,23 @@
+"""What a toolbox's ``express`` step makes of an individual, for the float64 fitter. All is in the user's units."""
+
+from typing import NamedTuple, TypeAlias
+
+from mgp.program.expression import Expression
+
+
+class Terms(NamedTuple):
+    """A linear model. The fitter gives it an intercept and a coefficient for each term, and changes nothing inside."""
+
+    terms: tuple[Expression, ...]
+    ridges: tuple[float, ...]  # What each term adds to the diagonal of the terms' correlation matrix
+    freedom: float = 0.0  # The degrees of freedom that went into choosing and tuning the terms
+    signs: tuple[int, ...] = ()  # If given, each coefficient keeps this sign; 0 leaves one free
+
+
+class Law(NamedTuple):
+    """A whole formula. The fitter refits each constant that is not round, and rounds those that the data says are."""
+
+    expression: Expression
+
+
+Proposal: TypeAlias = Terms | Law
