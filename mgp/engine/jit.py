@@ -1,16 +1,17 @@
 """How code is compiled and cached.
 
-Python calls a `kernel`. It has one explicit signature, because Numba's cache can be corrupted when processes compile
-different signatures of one function at once. Compiled code calls a `helper`, which is built into each kernel that
-uses it.
+Python calls a `kernel`. It has one explicit signature, so it is compiled once and then loaded from the disk cache.
+Compiled code calls a `helper`, which is built into each kernel that uses it.
 """
 
 import hashlib
 import logging
 import os
+import pickle
 import re
 import sys
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache, cached_property, update_wrapper
 from pathlib import Path
 from typing import Any, TypeVar
@@ -18,6 +19,9 @@ from typing import Any, TypeVar
 import numba
 import platformdirs
 from numba import types
+from numba.core import serialize
+from numba.core.caching import NullCache
+from numba.core.compiler import CompileResult
 from numba.extending import register_jitable
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -76,16 +80,11 @@ class Kernel:
 
     @cached_property
     def compiled(self) -> Any:
-        folder = _cache_folder(self.py_func.__module__)
-        if folder is None or not any(folder.glob(f"*/*.{self.py_func.__qualname__}-*.nbi")):
-            _announce_compiling()
-        # Numba reads this setting when a dispatcher is made, and it belongs to the user the rest of the time.
-        settings: Any = numba.config
-        users_folder, settings.CACHE_DIR = settings.CACHE_DIR, str(folder)
-        try:
-            return numba.njit(self.signature, cache=folder is not None, **self._options)(self.py_func)
-        finally:
-            settings.CACHE_DIR = users_folder
+        dispatcher: Any = numba.njit(**self._options)(self.py_func)
+        dispatcher._cache = _CheckedCache(self.py_func)
+        dispatcher.compile(self.signature)
+        dispatcher.disable_compile()
+        return dispatcher
 
     @cached_property
     def entry(self) -> Callable[..., Any]:
@@ -109,6 +108,45 @@ def lean_kernel(signature: Any) -> Callable[[Callable[..., Any]], Kernel]:
     return lambda function: Kernel(function, signature, _nrt=False)
 
 
+class _CheckedCache(NullCache):
+    """Keeps a kernel's machine code in one file that starts with its checksum.
+
+    Numba's own cache raises on a full disk, and runs damaged code. Here a file that is missing, cut short, altered or
+    being written by another process fails its check, and the kernel is compiled again.
+    """
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        self._function = function
+
+    def load_overload(self, signature: Any, context: Any) -> CompileResult | None:
+        context.refresh()
+        with suppress(OSError):
+            if file := self._file(signature, context):
+                checksum, _, code = file.read_bytes().partition(b"\n")
+                if checksum == _checksum(code):
+                    return CompileResult._rebuild(context, *pickle.loads(code))
+        _announce_compiling()
+        return None
+
+    def save_overload(self, signature: Any, compiled: CompileResult) -> None:
+        file = self._file(signature, compiled.target_context)
+        if file and not compiled.library.has_dynamic_globals:  # Those are addresses in this process.
+            code = serialize.dumps(compiled._reduce())
+            with suppress(OSError):
+                file.write_bytes(_checksum(code) + b"\n" + code)
+
+    def _file(self, signature: Any, context: Any) -> Path | None:
+        function, processor = self._function, context.codegen().magic_tuple()
+        if function.__closure__ or not (folder := _cache_folder(function.__module__)):
+            return None
+        key = _checksum(f"{function.__code__.co_firstlineno} {signature} {processor}".encode())
+        return folder / f"{function.__name__}-{key[:16].decode()}.kernel"
+
+
+def _checksum(data: bytes) -> bytes:
+    return hashlib.sha256(data).hexdigest().encode()
+
+
 @cache
 def _announce_compiling() -> None:
     logging.getLogger("mgp").warning(
@@ -120,7 +158,7 @@ def _announce_compiling() -> None:
 def _cache_folder(module: str) -> Path | None:
     """Name a writable folder after the source of `module` and of all that it imports from this package.
 
-    Numba looks only at a kernel's own file, so it would keep stale code after an edit to a callee or a constant.
+    A kernel's own file is not enough: its code would be stale after an edit to a callee or a constant.
     """
     digest = hashlib.sha256(f"{sys.version} {numba.__version__}".encode())
     pending, seen = [Path(str(sys.modules[module].__file__))], set()

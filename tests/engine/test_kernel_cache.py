@@ -39,9 +39,9 @@ def package(tmp_path):
     return copy
 
 
-def run_probe(package, cache):
+def run_probe(package, cache, first="pass"):
     settings = os.environ | {"NUMBA_CACHE_DIR": str(cache), "PYTHONDONTWRITEBYTECODE": "1"}
-    command = [sys.executable, "-c", "from mgp.engine.probe import probe; print(probe(10))"]
+    command = [sys.executable, "-c", f"{first}; from mgp.engine.probe import probe; print(probe(10))"]
     done = subprocess.run(command, cwd=package.parent, env=settings, capture_output=True, text=True, check=True)
     return int(done.stdout), "compiling" in done.stderr
 
@@ -56,7 +56,25 @@ def test_an_edit_two_imports_away_is_compiled_and_says_so(package, tmp_path):
 def test_kernels_run_without_a_writable_cache(package, tmp_path):
     (tmp_path / "file").touch()
     assert run_probe(package, tmp_path / "file") == (11, True)
-    assert not list(package.rglob("*.nbi"))
+    assert not list(package.rglob("*.kernel"))
+
+
+def test_a_damaged_kernel_is_compiled_again_and_mended(package, tmp_path):
+    run_probe(package, tmp_path / "cache")
+    [file] = (tmp_path / "cache").rglob("*.kernel")
+    whole = file.read_bytes()
+    for damaged in (b"", whole[: len(whole) // 2], whole[:1000] + bytes(512) + whole[1512:]):
+        file.write_bytes(damaged)
+        assert run_probe(package, tmp_path / "cache") == (11, True)
+    assert run_probe(package, tmp_path / "cache") == (11, False)
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="A limit on the size of files stands in for a full disk.")
+def test_kernels_run_when_the_cache_is_full(package, tmp_path):
+    full = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (100, 100))"
+    assert run_probe(package, tmp_path / "cache", first=full) == (11, True)
+    assert [file.stat().st_size for file in (tmp_path / "cache").rglob("*.kernel")] == [100]
+    assert run_probe(package, tmp_path / "cache") == (11, True)
 
 
 def modules_reached(function, seen):
