@@ -23,7 +23,7 @@ from mgp.program.translation import own_primitive
 from mgp.search.default import DefaultMethod
 from mgp.search.method import Method, Settings
 from mgp.search.paper import VARIANTS, PaperMethod
-from mgp.tables.inputs import Inputs, as_table, column_names, learn_inputs
+from mgp.tables.inputs import Inputs, as_table, column_names, learn_inputs, report_left_out
 from mgp.threads import one_thread
 
 MOST_FEATURES = 1000
@@ -130,8 +130,8 @@ class FeatEstimator(FittedMixin, ABC):
         weights = _checked_weights(sample_weight, len(table))
         targets, classes = self._targets(labels, weights)
         inputs = learn_inputs(table, weights)
-        # A table of constants still needs a column to count its rows by.
-        columns = [*inputs.encode(table, range(len(inputs.definitions)), warn=False).values()] or [np.zeros(len(table))]
+        report_left_out(inputs)
+        columns = [*inputs.encode(table, range(len(inputs.definitions)), warn=False).values()]
         name = getattr(y, "name", None)
         blank = Formula((0.0,), inputs, name if name and isinstance(name, str) else "y", classes)
 

@@ -106,7 +106,11 @@ class FittedMixin(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimat
         return self._fitted.to_spreadsheet(cells)
 
     def save(self, path: str | PathLike[str]) -> None:
-        """Write the whole front as JSON, for `mgp.load`. Settings that are code or objects are not kept."""
+        """Write the model as JSON, for `mgp.load`.
+
+        Left out are settings that are code or objects, and members of the front that use a text column which the
+        chosen formula does not.
+        """
         formula = self._fitted
         chosen = self.front_.index(formula)
         given = {

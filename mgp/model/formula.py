@@ -16,6 +16,7 @@ from scipy.special import softmax
 
 from mgp.checks import check_number
 from mgp.model import exports
+from mgp.model.domain import warn_outside_domain
 from mgp.program.algebra import as_sum
 from mgp.program.expression import Expression, Variable, columns_used, evaluate, map_constants, significant, size
 from mgp.program.parsing import names_in, parse_typed
@@ -160,6 +161,7 @@ class Formula:
             cut = {column: np.ascontiguousarray(cells[block]) for column, cells in columns.items()}
             for index, expression in enumerate(expressions):
                 values[block, index] = evaluate(expression, cut, len(values[block]))
+        warn_outside_domain(expressions, self.definitions, columns, values, table)
         return values
 
 

@@ -4,6 +4,7 @@ import base64
 import io
 import warnings
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from html import escape
 
 from matplotlib.figure import Figure
@@ -12,6 +13,7 @@ from numpy.typing import ArrayLike
 from mgp.model import exports, plots
 from mgp.model.formula import Formula
 from mgp.model.notation import MATHML, Writer, mathml_text
+from mgp.model.sharing import shareable
 
 _PAGE = """<!doctype html>
 <html lang="en">
@@ -37,11 +39,21 @@ pre {{ background: #f7fafc; padding: 1rem }}
 """
 
 
+@dataclass
+class _Shared:
+    formula_: Formula
+    front_: list[Formula]
+    history_: list[tuple[int, float]]
+    n_evaluations_: int
+
+
 def report(
     model: plots.Fitted, X: ArrayLike | None = None, y: ArrayLike | None = None, source: str = "the rows given"
 ) -> str:
     """Return the page. With rows it also has scores on them, shares and more plots."""
-    formula = model.formula_
+    front = shareable(model.front_, model.formula_)
+    formula = front[model.front_.index(model.formula_)]
+    model = _Shared(formula, list(front.values()), model.history_, model.n_evaluations_)
     measure, loss = ("R²", "MSE") if formula.classes is None else ("Accuracy", "log loss")
     parts = [*_typeset(formula), *map(_paragraph, exports.notes(formula))]
     parts.append(_paragraph(f"{formula.size} nodes, found in {model.n_evaluations_:,} evaluations."))
@@ -60,7 +72,7 @@ def report(
         figures = [plots.predicted(model, X, y), *residuals, plots.effects(model, X), *figures]
     members = [
         (f"{place}{' ✓' * (each is formula)}", each.size, f"{each.training_error:.4g}", score, each)
-        for place, (each, score) in enumerate(zip(model.front_, scores, strict=True))
+        for (place, each), score in zip(front.items(), scores, strict=True)
     ]
     parts += ["<h2>Plots</h2>", *map(_image, figures), "<h2>The front</h2>"]
     parts.append(_table(["Member", "Size", f"Training {loss}", measure * any(scores), "Formula"], members))

@@ -2,12 +2,15 @@
 
 import json
 import math
+import warnings
 from os import PathLike
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from mgp.files import write_atomically
+from mgp.model.exports import quoted
 from mgp.model.formula import Formula
+from mgp.model.sharing import shareable
 from mgp.program.expression import ARITY, MOST_NESTING, Call, Expression, Product, Sum, Variable
 from mgp.tables.inputs import Definition, Inputs
 
@@ -25,6 +28,7 @@ class Saved(NamedTuple):
 
 
 def save(saved: Saved, path: str | PathLike[str]) -> None:
+    saved = _narrowed(saved)
     first = saved.front[0]
     document = {
         "format": FORMAT,
@@ -46,6 +50,24 @@ def save(saved: Saved, path: str | PathLike[str]) -> None:
         write_atomically(path, json.dumps(document, allow_nan=False).encode())
     except TypeError:
         raise ValueError(f"Only labels that are text, numbers or Booleans can be saved, not {first.classes}") from None
+
+
+def _narrowed(saved: Saved) -> Saved:
+    chosen, settings = saved.front[saved.chosen], saved.settings
+    members = shareable(saved.front, chosen)
+    if max(members) >= len(members):
+        warnings.warn(
+            f"The file numbers the front afresh: it holds only members {', '.join(map(str, members))}, "
+            "since the others use a text column that the chosen formula does not.",
+            stacklevel=4,
+        )
+    if seeds := settings.get("seed_formulas"):  # A seed may name a category too.
+        shown = members[saved.chosen].inputs.categories
+        withheld = [
+            quoted(each.name) for each in chosen.inputs.definitions if each.category and each.column not in shown
+        ]
+        settings = settings | {"seed_formulas": [seed for seed in seeds if not any(name in seed for name in withheld)]}
+    return saved._replace(front=list(members.values()), chosen=list(members).index(saved.chosen), settings=settings)
 
 
 def _written(expression: Expression) -> Any:

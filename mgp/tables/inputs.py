@@ -9,19 +9,18 @@ import numpy as np
 import pandas as pd
 
 from mgp.tables.cells import as_numbers, as_text, is_frame, is_numeric, listed, series, text_of, try_numbers
+from mgp.tables.exclusions import CONSTANT, EMPTY, fault_of_numbers, fault_of_text, least_rows
 
 MOST_CATEGORIES = 100  # Of one column. The rarer ones get no indicator.
-_IDENTIFIER_NAME = re.compile(
-    r"(?i:(.*[ _.-])?(id|uuid)|index|idx|row|row[ _]?(number|no)|no\.?|#|unnamed: \d+)|.*[a-z]I[Dd]"
-)
-_DATE = re.compile(
-    r"(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/. ](\d\d?|[A-Za-z]{3,9})[-/. ]\d{2,4}|[A-Za-z]{3,9} \d\d?, \d{4})([ T].*)?"
-)
 _AMOUNT = re.compile(r"[(+-]?([$€£¥] ?-?[\d.,]+|[\d.,]+ ?[%$€£¥]|\d+[.,]\d+ ?[^\d\s]{1,6})\)?")
 
 
 class InputWarning(UserWarning):
     """Rows hold something that the training rows did not: a new category, a gap, or a value far out of range."""
+
+
+class LeftOutWarning(InputWarning):
+    """A fit did without a column that varies."""
 
 
 class Definition(NamedTuple):
@@ -49,7 +48,7 @@ class Definition(NamedTuple):
 class Inputs(NamedTuple):
     columns: tuple[str, ...]  # Of the training table, in order
     definitions: tuple[Definition, ...]
-    categories: dict[str, list[str]]  # For each text column, those seen, commonest first
+    categories: dict[str, list[str]]  # For each text column, those that the inputs tell apart, commonest first
     left_out: dict[str, str]  # Columns, with the reason
 
     @property
@@ -70,7 +69,21 @@ class Inputs(NamedTuple):
         }
         if warn:
             self._warn_of_surprises(cells, definitions.values())
-        return {index: _values(each, cells[each.column]) for index, each in definitions.items()}
+        return {index: self._values(each, cells[each.column]) for index, each in definitions.items()}
+
+    def indicated(self, definition: Definition) -> tuple[list[str], bool]:
+        """Return some categories, and whether a category's indicator is 1 on them or else on everything but them."""
+        commonest, *others = self.categories[definition.column]
+        return (others, False) if definition.category == commonest else ([definition.category], True)
+
+    def _values(self, definition: Definition, cells: np.ndarray) -> np.ndarray:
+        if definition.kind == "category":
+            categories, holds = self.indicated(definition)
+            return np.isin(cells, np.array(categories, object), invert=not holds).astype(float)
+        gaps = np.isnan(cells)
+        if definition.kind == "missing":
+            return gaps.astype(float)
+        return np.where(gaps, definition.fill, cells) if definition.fill is not None and gaps.any() else cells
 
     def _columns_of(self, table: Any, needed: Collection[str]) -> dict[str, pd.Series]:
         given, by_position = column_names(table), self.columns == _numbered(len(self.columns))
@@ -91,7 +104,8 @@ class Inputs(NamedTuple):
         for name, known in self.categories.items():
             if name in cells and (new := sorted(set(cells[name]) - set(known))):
                 messages.append(
-                    f"In {name!r}, {listed(new, 5)} did not occur in training, and count as {self.commonest(name)}."
+                    f"In {name!r}, {listed(new, 5)} did not occur in training, or too seldom, "
+                    f"and count as {self.commonest(name)}."
                 )
         for each in definitions:
             if each.low is None or each.high is None:
@@ -122,15 +136,6 @@ def code_spellings(known: list[str]) -> dict[str, str]:
     return {text_of(number): each for number, each in pairs if not np.isnan(number) and text_of(number) not in known}
 
 
-def _values(definition: Definition, cells: np.ndarray) -> np.ndarray:
-    if definition.kind == "category":
-        return (cells == definition.category).astype(float)
-    gaps = np.isnan(cells)
-    if definition.kind == "missing":
-        return gaps.astype(float)
-    return np.where(gaps, definition.fill, cells) if definition.fill is not None and gaps.any() else cells
-
-
 def as_table(X: Any, estimator: Any = None) -> Any:
     """Return a frame as it is, and anything else as a pandas frame without names, by scikit-learn's rules."""
     if is_frame(X):
@@ -157,35 +162,63 @@ def _numbered(count: int) -> tuple[str, ...]:
     return tuple(f"x{position}" for position in range(count))
 
 
-def learn_inputs(table: Any, weights: np.ndarray) -> Inputs:
-    """Decide, from the rows of positive weight, what each column is."""
+def learn_inputs(table: Any, weights: np.ndarray, groups: Collection[str] = ()) -> Inputs:
+    """Decide, from the rows of positive weight, what each column is.
+
+    A column named in `groups` gets an indicator for every value, whatever it holds and however few rows each has.
+    """
     names, kept = column_names(table) or _numbered(table.shape[1]), weights > 0
+    if absent := [name for name in groups if name not in names]:
+        raise ValueError(f"There is no column {listed(absent)} to group by. The columns are {listed(names)}")
+    weights = weights[kept]
+    repeats = np.ones(len(weights)) if (weights % 1).any() else weights  # Only whole weights stand for rows.
     definitions, categories, left_out = [], {}, {}
     for position, name in enumerate(names):
         column = series(table, position).rename(name)
-        column, counts = (column, weights) if kept.all() else (column[kept], weights[kept])
-        if column.dtype.kind in "Mm":
+        column = column if kept.all() else column[kept]
+        if name in groups:
+            categories[name] = _counts(column, repeats).index.tolist()
+            definitions += [Definition(name, "category", each) for each in categories[name]]
+        elif column.dtype.kind in "Mm":
             left_out[name] = "dates or times"
         elif _holds_numbers(column):
             numbers = as_numbers(column, " Correct the cell, or mark the column as categories.")
-            if reason := _fault_of_numbers(name, numbers):
+            if reason := fault_of_numbers(name, numbers, repeats):
                 left_out[name] = reason
             else:
-                definitions += _of_numbers(name, numbers, counts)
+                definitions += _of_numbers(name, numbers, weights, repeats)
         else:
-            totals = pd.Series(counts).groupby(as_text(column)).sum().sort_values(ascending=False, kind="stable")
-            if reason := _fault_of_text(totals, len(column)):
+            counts, is_declared = _counts(column, repeats), isinstance(column.dtype, pd.CategoricalDtype)
+            if reason := fault_of_text(name, counts, is_declared):
                 left_out[name] = reason
             else:
-                # The commonest category has no indicator, so a new one counts as it.
-                categories[name] = totals.index.tolist()
-                definitions += [
-                    Definition(name, "category", each) for each in categories[name][1 : 1 + MOST_CATEGORIES]
-                ]
+                common = counts[counts >= least_rows(counts.sum(), len(counts) * is_declared)]
+                categories[name] = common.index[: 1 + MOST_CATEGORIES].tolist()
+                # The commonest category has no indicator, so a rare or new one counts as it.
+                definitions += [Definition(name, "category", each) for each in categories[name][1:]]
     inputs = Inputs(names, tuple(definitions), categories, left_out)
     if clashes := [name for name, count in pd.Series(inputs.names).value_counts().items() if count > 1]:
         raise ValueError(f"The column {listed(clashes)} has the name of another column's indicator; rename it")
     return inputs
+
+
+def report_left_out(inputs: Inputs) -> None:
+    """Warn of the columns that vary and yet were left out. If no input remains, that is an error."""
+    advice = (
+        'To use a column of categories, give it `astype("category")` or --categories. '
+        "Rename a measurement that is named like an identifier, and turn dates into numbers."
+    )
+    reasons = {name: f"{name!r} ({reason})" for name, reason in inputs.left_out.items()}
+    if not inputs.definitions:
+        shown = ", ".join(list(reasons.values())[:20]) + " and more" * (len(reasons) > 20)
+        raise ValueError(f"No column can serve as an input: {shown}. A fit needs one that varies. {advice}")
+    if varying := [text for name, text in reasons.items() if inputs.left_out[name] not in (EMPTY, CONSTANT)]:
+        warnings.warn(f"The fit leaves out {', '.join(varying)}. {advice}", LeftOutWarning, stacklevel=3)
+
+
+def _counts(column: pd.Series, repeats: np.ndarray) -> pd.Series:
+    """Return the number of rows that have each text, commonest first."""
+    return pd.Series(repeats).groupby(as_text(column)).sum().sort_values(ascending=False, kind="stable")
 
 
 def _holds_numbers(column: pd.Series) -> bool:
@@ -197,31 +230,9 @@ def _holds_numbers(column: pd.Series) -> bool:
     return bool((~np.isnan(numbers)).sum() >= strange.sum() or all(map(_AMOUNT.fullmatch, others)))
 
 
-def _fault_of_numbers(name: str, numbers: np.ndarray) -> str | None:
-    present = numbers[~np.isnan(numbers)]
-    if not len(present):
-        return "empty"
-    if len(present) == len(numbers) and present.min() == present.max():
-        return "constant"
-    if _IDENTIFIER_NAME.fullmatch(name) and not (present % 1).any() and len(pd.unique(present)) > 0.9 * len(present):
-        return "an identifier, by its name and its whole numbers"
-    return None
-
-
-def _fault_of_text(totals: pd.Series, rows: int) -> str | None:
-    present = [text for text in totals.index if text]
-    if len(totals) == 1:
-        return "constant"
-    if all(map(_DATE.fullmatch, present)):
-        return "dates or times"
-    if len(present) > max(rows / 2, 5):
-        return "an identifier or free text, with a new value on most rows"
-    return None
-
-
-def _of_numbers(name: str, numbers: np.ndarray, weights: np.ndarray) -> list[Definition]:
+def _of_numbers(name: str, numbers: np.ndarray, weights: np.ndarray, repeats: np.ndarray) -> list[Definition]:
     known = ~np.isnan(numbers)
     present, counts, had_gaps = numbers[known], weights[known], not known.all()
     fill = np.quantile(present, 0.5, method="inverted_cdf", weights=counts if np.ptp(counts) else None)
     number = Definition(name, fill=float(fill), had_gaps=had_gaps, low=float(present.min()), high=float(present.max()))
-    return [number, Definition(name, "missing")] if had_gaps else [number]
+    return [number, Definition(name, "missing")] if repeats[~known].sum() >= least_rows(repeats.sum()) else [number]

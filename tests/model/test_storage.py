@@ -11,6 +11,7 @@ import pandas as pd
 import pytest
 
 from mgp import FeatClassifier, FeatRegressor, load
+from mgp.model.sharing import shareable
 from tests.support import messy_table, table
 
 FIXTURE = Path(__file__).with_name("version-1.json")
@@ -32,7 +33,9 @@ def test_a_model_comes_back_whole(tmp_path, kind, inputs, target):
     loaded = load(tmp_path / "model.json")
     assert type(loaded) is kind
     assert loaded.get_params() == model.get_params() | {"configure": None}
-    for name in ("front_", "formula_", "history_", "left_out_", "n_evaluations_"):
+    assert loaded.front_ == list(shareable(model.front_, model.formula_).values())
+    assert loaded.to_text() == model.to_text()
+    for name in ("history_", "left_out_", "n_evaluations_"):
         assert getattr(loaded, name) == getattr(model, name)
     assert loaded.predict(inputs).tobytes() == model.predict(inputs).tobytes()
 
