@@ -143,7 +143,7 @@ def test_labels_and_categories_that_look_like_numbers_keep_their_spelling(tmp_pa
     assert main(["predict", "m.json", "a.csv"]) == 0
     output, notes = capsys.readouterr()
     assert [line.split(",")[0] for line in output.splitlines()[1:]] == ["01", "1.10", "1.1"] * 20
-    assert "blank will get no prediction: line 11" in notes
+    assert "without data will get no prediction: line 11" in notes
 
 
 def test_a_spreadsheet_formula_refers_to_where_the_table_lies(files, capsys):
@@ -155,3 +155,25 @@ def test_a_spreadsheet_formula_refers_to_where_the_table_lies(files, capsys):
 def test_output_can_go_to_a_pipe():
     command = [sys.executable, "-m", "mgp", "export", Path(__file__).parent / "model" / "version-1.json"]
     assert subprocess.run([*command, "--out", "/dev/stdout"], capture_output=True).stdout.startswith(b"cost = ")
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "fit t/a.csv --target x1 --max-evaluations 100 --test t/a.csv",
+        "predict m.json t/a.csv",
+        "report m.json t/a.csv",
+        "export m.json --format spreadsheet --table t/a.csv",
+        "score 2*x0 t/a.csv --target x1",
+        "compare t --target x1 --methods sklearn.linear_model:Ridge --splits 2 --jobs 1",
+    ],
+    ids=lambda command: command.split()[0],
+)
+def test_every_command_takes_the_layout_of_a_table(tmp_path, monkeypatch, capsys, command):
+    monkeypatch.chdir(tmp_path)
+    Path("t").mkdir()
+    Path("t/a.csv").write_text("".join(f"{row},125:{2 * row},250\n" for row in range(1, 21)))
+    layout = ["--separator", ":", "--decimal", ",", "--header", "none"]
+    output = fit(capsys, "t/a.csv", "--target", "x1", "--max-evaluations", 100, "--out", "m.json", *layout)[1]
+    assert output.startswith("x1 = 2*x0\n")
+    assert main([*command.split(), *layout]) == 0

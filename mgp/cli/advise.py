@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from mgp.files import check_writable, write_figure
+from mgp.files import PLOT, check_writable, write_figure
 
 if TYPE_CHECKING:
     from mgp.performance import Advisor
@@ -39,7 +39,7 @@ def run(options: argparse.Namespace) -> None:
     from mgp.performance.reading import read_problem
 
     if options.plot:
-        check_writable(options.plot, options.problem, options.study, options.models)
+        check_writable(options.plot, options.problem, options.study, options.models, kind=PLOT)
     problem = read_problem(options.problem, options.target)
     advisor = _advisor(options, problem)
     ranking = advisor.rank(problem)

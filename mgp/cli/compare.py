@@ -5,8 +5,12 @@ import sys
 from pathlib import Path
 from typing import Any
 
+from mgp.cli.layout import add_layout_options, layout_of
+from mgp.files import COMPARISON, PLOT, check_writable
+
 _METHODS = """mgp (the default search); feat, resxo, stagexo, corr, cn (as published); elasticnet, kernel-ridge, mlp,
 random-forest, xgboost, eplex, afp; or any scikit-learn regressor as module:name, such as sklearn.svm:SVR"""
+_OUTPUTS = {COMPARISON: ("runs.csv", "summary.csv", "wilcoxon.csv"), PLOT: ("summary.png", "tables.png")}
 
 
 def add_to(commands: Any) -> None:
@@ -23,6 +27,7 @@ def add_to(commands: Any) -> None:
     parser.add_argument("--out", type=Path, default=Path("comparison"), help="a folder (default comparison)")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--jobs", type=int, default=-1, help="Ray workers (default -1, every CPU); 1 runs without Ray")
+    add_layout_options(parser)
     parser.set_defaults(run=run)
 
 
@@ -31,11 +36,15 @@ def run(options: argparse.Namespace) -> None:
 
     if options.out.resolve() == options.folder.resolve():
         raise ValueError("--out must not be the folder of tables, or the results would be read as tables next time")
+    if options.out.is_dir():
+        for kind, names in _OUTPUTS.items():
+            for name in names:
+                check_writable(options.out / name, kind=kind)
     if any(":" in name for name in options.methods):
         sys.path.append(str(Path.cwd()))  # Where the user's own module is likely to be
     comparison = compare(
         options.methods,
-        options.folder,
+        _tables(options),
         target=options.target,
         categories=options.categories,
         splits=options.splits,
@@ -49,3 +58,13 @@ def run(options: argparse.Namespace) -> None:
     print(comparison)
     comparison.save(options.out)
     print(f"\nThe runs, the tests and the box plots are in {options.out}")
+
+
+def _tables(options: argparse.Namespace) -> Any:
+    from mgp.comparison.folder import find_tables
+    from mgp.tables.reading import read_table
+
+    if not (layout := layout_of(options)):
+        return options.folder
+    paths = find_tables(options.folder)
+    return {name: read_table(path, [options.target], options.categories, **layout) for name, path in paths.items()}

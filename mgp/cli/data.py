@@ -3,13 +3,14 @@
 import sys
 from collections.abc import Collection
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
 from mgp.model import storage
 from mgp.model.formula import Formula, member_of
 from mgp.tables.cells import loose, text_of
-from mgp.tables.reading import read_grid, without_filler
+from mgp.tables.reading import Layout, read_grid, without_filler
 from mgp.tables.target import split_target
 
 
@@ -23,17 +24,17 @@ def load_formula(path: Path, member: int | None) -> Formula:
     return member_of(saved.front, saved.chosen if member is None else member)
 
 
-def grid_for(formula: Formula, path: Path, as_they_are: Collection[str] = ()) -> pd.DataFrame:
+def grid_for(formula: Formula, path: Path, layout: dict[str, Any], as_they_are: Collection[str] = ()) -> pd.DataFrame:
     """Read a table, blanks and all. Its columns get the model's spelling where only spaces or letter case differ."""
     names, labels = [*formula.inputs.columns, formula.target], [] if formula.classes is None else [formula.target]
-    table = read_grid(path, names, [*formula.inputs.categories, *labels, *as_they_are])
+    table = read_grid(path, names, [*formula.inputs.categories, *labels, *as_they_are], Layout(**layout))
     spellings = {loose(name): name for name in names if name not in table.columns}
     return table.rename(columns={each: spellings.get(loose(each), each) for each in table.columns if each not in names})
 
 
-def scored_rows(formula: Formula, path: Path) -> tuple[pd.DataFrame, pd.Series]:
+def scored_rows(formula: Formula, path: Path, layout: dict[str, Any]) -> tuple[pd.DataFrame, pd.Series]:
     """Read rows to score a model on, with classes spelled as the model's are."""
-    X, y = split_target(without_filler(grid_for(formula, path)), formula.target, formula.classes is not None)
+    X, y = split_target(without_filler(grid_for(formula, path, layout)), formula.target, formula.classes is not None)
     if formula.classes is not None:
         known = {text_of(each): each for each in formula.classes}
         is_text = isinstance(formula.classes[0], str)

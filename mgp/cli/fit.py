@@ -6,14 +6,15 @@ from pathlib import Path
 from typing import Any
 
 from mgp.checks import check_number
-from mgp.files import check_writable
+from mgp.cli.layout import add_layout_options, layout_of
+from mgp.files import MODEL, check_writable
 
 _SETTINGS = ("effort", "max_evaluations", "max_time", "max_size", "primitives", "seed_formulas", "checkpoint", "n_jobs")
 
 
 def add_to(commands: Any) -> None:
     parser = commands.add_parser("fit", help="find a formula for a table", description=__doc__)
-    parser.add_argument("table", type=Path, help="CSV, TSV, either gzipped, Parquet or xlsx")
+    parser.add_argument("table", type=Path, help="CSV or other text, gzipped or not, Parquet or xlsx")
     parser.add_argument("--target", required=True, help="the column to predict")
     parser.add_argument("--out", type=Path, help="save the model here, as JSON")
     parser.add_argument("--front", action="store_true", help="also list the smaller and larger formulas")
@@ -21,6 +22,7 @@ def add_to(commands: Any) -> None:
     data.add_argument("--classify", action="store_true", help="the target's values are classes")
     data.add_argument("--categories", nargs="+", default=[], metavar="COLUMN", help="read these as categories")
     data.add_argument("--ignore", nargs="+", default=[], metavar="COLUMN", help="leave these out")
+    add_layout_options(parser)
     split = data.add_mutually_exclusive_group()
     split.add_argument("--test", type=Path, metavar="FILE", help="score on this table, and fit on all of the other")
     split.add_argument("--test-size", type=float, default=0.25, help="the share of rows held out (default 0.25)")
@@ -42,18 +44,24 @@ def add_to(commands: Any) -> None:
 
 def run(options: argparse.Namespace) -> None:
     from mgp import FeatClassifier, FeatRegressor
-    from mgp.cli.data import note
 
     check_number("--test-size", options.test_size, Real, 0, 0.9)
     check_number("--seed", options.seed, Integral, 0)
     if options.out:
-        check_writable(options.out, options.table, options.test)
+        check_writable(options.out, options.table, options.test, options.checkpoint, kind=MODEL)
     training, test = _training_and_test(options)
     kind = FeatClassifier if options.classify else FeatRegressor
     settings = {name: getattr(options, name) for name in _SETTINGS} | {"random_state": options.seed}
     model = (kind.from_paper(options.paper, **settings) if options.paper else kind(**settings)).fit(*training)
-    if options.out:
-        model.save(options.out)
+    try:  # The file comes first, since printing fails if the reader has gone.
+        if options.out:
+            model.save(options.out)
+    finally:
+        _describe(model, training, test, options)
+
+
+def _describe(model: Any, training: tuple[Any, Any], test: tuple[Any, Any], options: argparse.Namespace) -> None:
+    from mgp.cli.data import note
 
     for name, reason in model.left_out_.items():
         note(f"left out the column {name!r}: {reason}")
@@ -81,8 +89,8 @@ def _training_and_test(options: argparse.Namespace) -> list[tuple[Any, Any]]:
     from mgp.tables.reading import read_table
     from mgp.tables.target import split_target
 
-    verbatim = options.categories + [options.target] * options.classify
-    table = read_table(options.table, [options.target], verbatim)
+    verbatim = options.categories + options.ignore + [options.target] * options.classify
+    table = read_table(options.table, [options.target], verbatim, **layout_of(options))
     X, y = split_target(table, options.target, options.classify, " If its values are classes, use --classify.")
     X = X.astype({find_column(name, X.columns): "category" for name in options.categories})
     X = X.drop(columns=[find_column(name, X.columns) for name in options.ignore])
@@ -91,7 +99,7 @@ def _training_and_test(options: argparse.Namespace) -> list[tuple[Any, Any]]:
     X = X.astype(dict.fromkeys(inputs.categories, "category"))
     if options.test:
         classes = tuple(np.unique(y).tolist()) if options.classify else None
-        test_X, test_y = scored_rows(Formula((0.0,), inputs, str(y.name), classes), options.test)
+        test_X, test_y = scored_rows(Formula((0.0,), inputs, str(y.name), classes), options.test, layout_of(options))
         inputs.encode(test_X, range(len(inputs.definitions)), warn=False)
         return [(X, y), (test_X, test_y)]
     columns = inputs.encode(X, range(len(inputs.definitions)), warn=False).values()

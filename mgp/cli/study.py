@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from mgp.checks import check_choice
-from mgp.files import check_writable, write_atomically
+from mgp.files import STUDY_RUNS, check_writable, write_atomically
 
 
 def add_to(commands: Any) -> None:
@@ -44,7 +44,7 @@ def run(options: argparse.Namespace) -> None:
     study = Study(path, {name: systems[name] for name in options.systems or systems}, problems, runs, options.seed)
 
     if options.csv:
-        check_writable(options.csv, path)
+        check_writable(options.csv, path, kind=STUDY_RUNS)
     new = study.compute(options.jobs)
     table = study.results()
     average = "median" if is_wind else "mean"  # One forecast that overflows would make a mean infinite.

@@ -1,11 +1,13 @@
 """The commands that use a model: predict, score, export and report."""
 
 import argparse
+import re
 import sys
 from pathlib import Path
 from typing import Any
 
-from mgp.files import check_writable, write_atomically
+from mgp.cli.layout import add_layout_options, layout_of
+from mgp.files import PREDICTIONS, REPORT, Kind, check_writable, is_stream, write_atomically
 
 _FORMATS = ("text", "latex", "numpy", "spreadsheet")
 
@@ -16,6 +18,7 @@ def add_to(commands: Any) -> None:
         parser.add_argument("model", type=Path, help="a file from mgp fit --out")
         parser.add_argument("--member", type=int, help="use this member of the front, and not the chosen one")
         parser.add_argument("--out", type=Path, default=default, help=out)
+        add_layout_options(parser)
         parser.set_defaults(run=run)
         return parser
 
@@ -31,17 +34,18 @@ def add_to(commands: Any) -> None:
     parser.add_argument("formula", help="such as 'm*v^2/2'; a name with spaces goes in backticks")
     parser.add_argument("table", type=Path)
     parser.add_argument("--target", required=True)
+    add_layout_options(parser)
     parser.set_defaults(run=score)
 
 
-def _check_out(options: argparse.Namespace) -> None:
+def _check_out(options: argparse.Namespace, kind: Kind) -> None:
     if options.out:
-        check_writable(options.out, options.model, options.table)
+        check_writable(options.out, options.model, options.table, kind=kind)
 
 
-def _write(text: str, path: Path | None) -> None:
+def _write(text: str, path: Path | None, kind: Kind) -> None:
     if path:
-        write_atomically(path, text.encode())
+        write_atomically(path, text.encode(), kind)
     else:
         sys.stdout.write(text)
 
@@ -55,13 +59,13 @@ def predict(options: argparse.Namespace) -> None:
     from mgp.tables.reading import without_filler
     from mgp.tables.target import warn_of_rows
 
-    _check_out(options)
+    _check_out(options, PREDICTIONS)
     formula = load_formula(options.model, options.member)
-    grid = grid_for(formula, options.table, options.keep)
+    grid = grid_for(formula, options.table, layout_of(options), options.keep)
     table = without_filler(grid)
     inner = grid.loc[: table.index.max() if len(table) else 0]
     table = inner if grid.shape[1] == 1 else table  # In one column, a blank row can only be a gap.
-    warn_of_rows(inner.index.difference(table.index), "left blank will get no prediction")
+    warn_of_rows(inner.index.difference(table.index), "without data will get no prediction")
     columns = {name: as_text(table[name]) for name in (find_column(each, table.columns) for each in options.keep)}
     columns[f"predicted {formula.target}"] = formula.predict(table)
     if formula.classes is not None:
@@ -69,7 +73,7 @@ def predict(options: argparse.Namespace) -> None:
             f"P({label})": chances
             for label, chances in zip(formula.classes, formula.predict_proba(table).T, strict=True)
         }
-    _write(to_csv(pd.DataFrame(columns)), options.out)
+    _write(to_csv(pd.DataFrame(columns)), options.out, PREDICTIONS)
 
 
 def export(options: argparse.Namespace) -> None:
@@ -77,17 +81,28 @@ def export(options: argparse.Namespace) -> None:
     from mgp.cli.data import grid_for, load_formula, note
     from mgp.model.exports import row_of_cells
 
-    _check_out(options)
     formula = load_formula(options.model, options.member)
     if options.format != "spreadsheet":
-        return _write(getattr(formula, f"to_{options.format}")().rstrip() + "\n", options.out)
+        return _write_export(getattr(formula, f"to_{options.format}")(), options)
     cells = row_of_cells(formula.inputs.columns)
     if options.table:
-        grid = grid_for(formula, options.table)
+        grid = grid_for(formula, options.table, layout_of(options))
         cells = row_of_cells(tuple(grid.columns), max(grid.first_valid_index() or 0, 2))
-    _write(formula.to_spreadsheet(cells) + "\n", options.out)
+    _write_export(formula.to_spreadsheet(cells), options)
     for column in dict.fromkeys(each.column for each in formula.definitions.values()):
         note(f"{cells[column]} is {column!r}")
+
+
+def _write_export(text: str, options: argparse.Namespace) -> None:
+    if options.format == "numpy":
+        kind = Kind("a NumPy export", rb".*\ndef _cells\(X.*\ndef predict\(X")
+    elif options.format == "spreadsheet":
+        kind = Kind("a spreadsheet formula", rb"=[^=\s]")
+    else:  # Many files start with an equation, so it must have the same left side.
+        left = re.split(" &?= ", text.removeprefix(r"\begin{aligned}"))[0]
+        kind = Kind(f"a formula for {left}", rb"(\\begin\{aligned\})?%b &?= " % re.escape(left.encode()))
+    _check_out(options, kind)
+    _write(text.rstrip() + "\n", options.out, kind)
 
 
 def report(options: argparse.Namespace) -> None:
@@ -96,12 +111,15 @@ def report(options: argparse.Namespace) -> None:
     from mgp.estimators.loading import load
     from mgp.model import report
 
-    _check_out(options)
+    _check_out(options, REPORT)
     model = load(options.model)
     model = model if options.member is None else model.select(options.member)
-    rows = (*scored_rows(model.formula_, options.table), options.table.name) if options.table else ()
-    _write(report.report(model, *rows), options.out)
-    print(f"Wrote {options.out}")
+    rows = (
+        (*scored_rows(model.formula_, options.table, layout_of(options)), options.table.name) if options.table else ()
+    )
+    _write(report.report(model, *rows), options.out, REPORT)
+    if not is_stream(options.out):
+        print(f"Wrote {options.out}")
 
 
 def score(options: argparse.Namespace) -> None:
@@ -115,6 +133,6 @@ def score(options: argparse.Namespace) -> None:
     from mgp.tables.target import warn_of_rows
 
     formula = replace(Formula.parse(options.formula), target=options.target.strip())
-    X, y = scored_rows(formula, options.table)
+    X, y = scored_rows(formula, options.table, layout_of(options))
     warn_of_rows(X.index[~np.isfinite(formula.predict(X))], "with a gap, or with no finite prediction")
     print(f"R²  {formula.score(X, y):.4f}  ({len(y)} rows)")

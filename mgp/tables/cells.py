@@ -18,6 +18,11 @@ def is_frame(table: Any) -> bool:
     return hasattr(table, "columns") and hasattr(table, "shape")
 
 
+def as_frame(table: Any) -> Any:
+    """Return a pandas or Polars frame as it is, and a pyarrow Table, whose `columns` are not names, as pandas'."""
+    return table.to_pandas(date_as_object=False) if hasattr(table, "column_names") else table
+
+
 def series(table: Any, position: int) -> pd.Series:
     """Return one column of a pandas or Polars frame."""
     if isinstance(table, pd.DataFrame):

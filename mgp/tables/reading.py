@@ -9,6 +9,7 @@ import zipfile
 import zlib
 from collections.abc import Collection, Sequence
 from contextlib import closing
+from dataclasses import dataclass
 from functools import partial
 from itertools import islice
 from os import PathLike
@@ -25,23 +26,50 @@ _DELIMITERS = "\t;|,"  # In order of preference: a decimal comma is as regular a
 _TOTAL = re.compile(r"(grand )?totals?:?|sum:?")
 
 
+@dataclass(frozen=True)
+class Layout:
+    """What the user has said about a file. None leaves a thing to be worked out."""
+
+    separator: str | None = None
+    decimal: str | None = None
+    header: int | None = None
+
+    def __post_init__(self) -> None:
+        if self.separator is not None and (len(self.separator.encode()) != 1 or self.separator in '"\r\n'):
+            raise ValueError(f"The separator must be one ASCII character, such as ';', not {self.separator!r}")
+        if self.decimal not in (None, ".", ","):
+            raise ValueError(f"The decimal mark must be '.' or ',', not {self.decimal!r}")
+        if not (self.header is None or self.header is False or (isinstance(self.header, int) and self.header > 0)):
+            raise ValueError(f"header must be a line's number, from 1, or False if there is none, not {self.header!r}")
+
+
 def read_table(
-    path: str | PathLike[str], expected: Collection[str] = (), as_they_are: Collection[str] = ()
+    path: str | PathLike[str],
+    expected: Collection[str] = (),
+    as_they_are: Collection[str] = (),
+    *,
+    separator: str | None = None,
+    decimal: str | None = None,
+    header: int | None = None,
 ) -> pd.DataFrame:
     """Return the table, indexed by its place in the file, without its title, blank rows or a last row of totals.
 
     The header is the first row that holds the `expected` names. Columns named in `as_they_are` stay text.
     """
-    return without_filler(read_grid(Path(path), expected, as_they_are))
+    return without_filler(read_grid(Path(path), expected, as_they_are, Layout(separator, decimal, header)))
 
 
-def read_grid(path: Path, expected: Collection[str] = (), as_they_are: Collection[str] = ()) -> pd.DataFrame:
+def read_grid(path: Path, expected: Collection[str], as_they_are: Collection[str], layout: Layout) -> pd.DataFrame:
     """Return every row and column under the header, blank ones too."""
     suffix, wanted, verbatim = path.suffix.lower(), set(map(loose, expected)), set(map(loose, as_they_are))
     try:
         if suffix in (".parquet", ".pq"):
             return _read_parquet(path)
-        return _read_sheet(path, wanted) if suffix in (".xlsx", ".xlsm") else _read_text(path, wanted, verbatim)
+        return (
+            _read_sheet(path, wanted, layout)
+            if suffix in (".xlsx", ".xlsm")
+            else _read_text(path, wanted, verbatim, layout)
+        )
     except UnicodeDecodeError:
         raise ValueError(f'{path} is not UTF-8 text. Save it as "CSV UTF-8", xlsx or Parquet.') from None
     except (ValueError, KeyError, EOFError, csv.Error, gzip.BadGzipFile, zlib.error, zipfile.BadZipFile) as error:
@@ -66,7 +94,7 @@ def _read_parquet(path: Path) -> pd.DataFrame:
     return table.set_axis(_names(table.columns), axis=1).set_axis(pd.RangeIndex(1, len(table) + 1, name="row"))
 
 
-def _read_sheet(path: Path, wanted: set[str]) -> pd.DataFrame:
+def _read_sheet(path: Path, wanted: set[str], layout: Layout) -> pd.DataFrame:
     """Read the first sheet that has a wanted column, or else the first. pandas would turn #DIV/0! into a gap."""
     import openpyxl
 
@@ -82,8 +110,8 @@ def _read_sheet(path: Path, wanted: set[str]) -> pd.DataFrame:
             f"Only the sheet {sheet.title!r} is read, and not {listed(each.title for each in rivals)}.", stacklevel=4
         )
     top = _top_of(grid.head(_SAMPLE_LINES).to_numpy())
-    header = _header_position(top, wanted)
-    table = grid[header + 1 :].set_axis(_names(top[header]), axis=1)
+    start, header = _header(top, wanted, layout.header)
+    table = grid[start:].set_axis(_names(header), axis=1)
     return table.set_axis((table.index + 1).rename("row")).infer_objects()
 
 
@@ -95,21 +123,25 @@ def _mentions(rows: Sequence[Sequence[str]], wanted: set[str]) -> int:
     return len(wanted & {loose(cell) for row in rows for cell in row})
 
 
-def _read_text(path: Path, wanted: set[str], verbatim: set[str]) -> pd.DataFrame:
+def _read_text(path: Path, wanted: set[str], verbatim: set[str], layout: Layout) -> pd.DataFrame:
     with (gzip.open if path.suffix.lower() == ".gz" else open)(path, "rt", encoding="utf-8-sig") as stream:
         text = stream.read()
     lines = list(islice(io.StringIO(text[:10_000_000]), _SAMPLE_LINES))
-    delimiter = _delimiter([line for line in lines if line.strip()], wanted)
+    delimiter = layout.separator or _delimiter([line for line in lines if line.strip()], wanted)
     rows = _cells(lines, delimiter)
-    header = _header_position(rows, wanted)
-    spare = max(map(len, rows[header:])) - len(rows[header])  # Rows may end in delimiters that the header lacks.
-    names = _names(rows[header] + [""] * spare)
-    parse = partial(_parse, text.encode(), delimiter, names, header + 1)
+    start, header = _header(rows, wanted, layout.header)
+    spare = max(map(len, [header, *rows[start:]])) - len(header)  # Rows may end in delimiters that the header lacks.
+    names = _names(header + [""] * spare)
+    parse = partial(_parse, text.encode(), delimiter, names, start)
     table = parse(as_text=[name for name in names if loose(name) in verbatim])
     _check_lines(table, delimiter, names[len(names) - spare :], '"' in text)
     free = [name for name in names if loose(name) not in verbatim]
-    if delimiter == ";" or any(has_separators(table[name]) for name in free if not is_numeric(table[name])):
-        table[free] = with_plain_numbers(parse(as_text=names)[free], delimiter)
+    if (
+        layout.decimal
+        or delimiter == ";"
+        or any(has_separators(table[name]) for name in free if not is_numeric(table[name]))
+    ):
+        table[free] = with_plain_numbers(parse(as_text=names)[free], delimiter, layout.decimal)
     return table
 
 
@@ -158,6 +190,16 @@ def _delimiter(lines: list[str], wanted: set[str]) -> str:
         return sniffer.sniff(sample, "".join(sniffer.preferred)).delimiter
     except csv.Error:  # One column, or ragged rows, whose line reading will name
         return sniffer.preferred[0]
+
+
+def _header(rows: list[list[str]], wanted: set[str], line: int | None) -> tuple[int, list[str]]:
+    """Return how many rows come before the data, and the header's cells."""
+    if line is False:
+        return 0, [f"x{place}" for place in range(max(map(len, rows), default=0))]
+    line = line or _header_position(rows, wanted) + 1
+    if line > len(rows):
+        raise ValueError(f"it has no line {line}")
+    return line, rows[line - 1]
 
 
 def _header_position(rows: Sequence[Sequence[str]], wanted: set[str]) -> int:

@@ -44,15 +44,16 @@ def has_separators(text: pd.Series) -> bool:
     return column is not None and bool(column.cells.str.contains(f",|−|{_SPACE}").any())
 
 
-def with_plain_numbers(table: pd.DataFrame, delimiter: str) -> pd.DataFrame:
+def with_plain_numbers(table: pd.DataFrame, delimiter: str, decimal: str | None) -> pd.DataFrame:
     """Respell the numbers in a table of text. A cell that is no number stays as it is, to be named later."""
     columns = {name: column for name, text in table.items() if (column := _numbers_in(text))}
     in_file = {mark for mark in _OTHER for column in columns.values() if len(column.needing(mark))}
     respelled = {}
     for name, column in columns.items():
-        mark = _decimal_mark(column, in_file, delimiter)
+        mark = decimal or _decimal_mark(column, in_file, delimiter)
         plain = (
-            column.cells.str.replace(f"{_SPACE}|[{_OTHER[mark]}]", "", regex=True)
+            column.cells[column.fits[mark]]
+            .str.replace(f"{_SPACE}|[{_OTHER[mark]}]", "", regex=True)
             .str.replace(",", ".")
             .str.replace("−", "-")
         )
