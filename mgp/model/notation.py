@@ -75,18 +75,6 @@ MATHML = Notation(
     number=_scientific("<mn>{}</mn><mo>×</mo><msup><mn>10</mn><mn>{}</mn></msup>", "<mn>{}</mn>"),
 )
 
-_LATEX_ESCAPES = {character: rf"\{character}" for character in "#$%&_{}"} | {
-    "\\": r"\textbackslash{}",
-    "~": r"\textasciitilde{}",
-    "^": r"\textasciicircum{}",
-    "<": r"\textless{}",
-    ">": r"\textgreater{}",
-}
-
-
-def latex_text(name: str) -> str:
-    return rf"\text{{{' '.join(name.split()).translate(str.maketrans(_LATEX_ESCAPES))}}}"
-
 
 def mathml_text(name: str) -> str:
     return f"<mtext>{escape(name)}</mtext>"

@@ -124,16 +124,21 @@ class Inputs(NamedTuple):
 
 def _categories(column: pd.Series, known: list[str]) -> np.ndarray:
     """Return each cell's text. A code such as 007 that has been read as a number is given its spelling back."""
-    if not is_numeric(column):
-        return as_text(column)
-    spellings = code_spellings(known)
-    return np.array([spellings.get(each, each) for each in as_text(column)], object)
+    places, distinct = pd.factorize(column)
+    spellings, cells = code_spellings(known), distinct.tolist()
+    texts = [
+        text if isinstance(cell, str) else spellings.get(text, text)
+        for cell, text in zip(cells, as_text(pd.Series(cells, dtype=object)), strict=True)
+    ]
+    return np.array([*texts, ""], object)[places]
 
 
 def code_spellings(known: list[str]) -> dict[str, str]:
-    """Return the category that each number stands for, where the two are spelled differently."""
+    """Return the category that each number or Boolean stands for, where the two are spelled differently."""
     pairs = zip(try_numbers(pd.Series(known))[0].tolist(), known, strict=True)
-    return {text_of(number): each for number, each in pairs if not np.isnan(number) and text_of(number) not in known}
+    codes = {text_of(number): each for number, each in pairs if not np.isnan(number)}
+    codes |= {truth: codes[digit] for truth, digit in (("True", "1"), ("False", "0")) if digit in codes}
+    return {code: each for code, each in codes.items() if code not in known}
 
 
 def as_table(X: Any, estimator: Any = None) -> Any:

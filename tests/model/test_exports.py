@@ -1,20 +1,19 @@
-import shutil
-import subprocess
+import runpy
 import warnings
 from dataclasses import replace
 from html.parser import HTMLParser
 from xml.etree import ElementTree
 
 import numpy as np
-import openpyxl
 import pandas as pd
 import pytest
 
 from mgp import FeatClassifier, FeatRegressor, Formula
 from mgp.model import plots
-from mgp.model.exports import row_of_cells
 from mgp.model.notation import MATHML, Writer, mathml_text
 from mgp.model.report import report
+from mgp.program.expression import Sum, Variable
+from tests.model.libreoffice import computed
 from tests.support import AWKWARD, messy_table, sympy_values
 
 pytestmark = pytest.mark.filterwarnings("ignore::mgp.InputWarning")
@@ -120,35 +119,19 @@ def test_rounded_text_is_as_good_as_the_model(models):
         assert np.mean((copied - y) ** 2) == pytest.approx(formula.training_error, 0.02)
 
 
-@pytest.mark.skipif(not shutil.which("soffice"), reason="needs LibreOffice")
 def test_spreadsheet_formulas_equal_predict_in_libreoffice(cases, tmp_path):
-    book = openpyxl.Workbook()
-    for number, (formula, rows) in enumerate(cases):
-        sheet = book.create_sheet(str(number))
-        for place, row in enumerate(rows.to_numpy().tolist(), 1):
-            sheet.append(
-                [
-                    *(None if pd.isna(cell) else cell for cell in row),
-                    formula.to_spreadsheet(row_of_cells(tuple(rows.columns), place)),
-                ]
-            )
-    book.save(tmp_path / "formulas.xlsx")
-    command = [
-        "soffice",
-        "--headless",
-        "--convert-to",
-        "xlsx",
-        "--outdir",
-        tmp_path / "out",
-        tmp_path / "formulas.xlsx",
-    ]
-    subprocess.run(command, check=True, capture_output=True, timeout=200)
-    computed = openpyxl.load_workbook(tmp_path / "out" / "formulas.xlsx", data_only=True)
-    for number, (formula, rows) in enumerate(cases):
-        cells = np.array([row[-1] for row in computed[str(number)].values], object)
+    for (formula, rows), cells in zip(cases, computed(cases, tmp_path), strict=True):
         # A sheet has no infinity, so it shows an error even where tanh(1/0) is 1.
         kept = ~((cells == "#DIV/0!") & (rows == 0).any(axis=1).to_numpy())
         assert_same(cells[kept], formula.predict(rows)[kept])
+
+
+def test_numpy_source_survives_any_code_page(tmp_path):
+    rows = pd.DataFrame({"größe µ": ["−1", "2", "—"] * 8, "温度": ["α", "α", "é", "é"] * 6})
+    model = FeatClassifier(max_evaluations=100, random_state=0).fit(rows, ["süß", "süß", "λ", "λ"] * 6)
+    formula = replace(model.formula_, expressions=(Sum(-1.5, ((Variable(0), 1.0), (Variable(2), 2.0))),))
+    (tmp_path / "exported.py").write_text(formula.to_numpy(), "cp1252")
+    assert_same(runpy.run_path(str(tmp_path / "exported.py"))["predict"](rows), formula.predict(rows))
 
 
 def test_latex():
