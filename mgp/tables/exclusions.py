@@ -6,6 +6,8 @@ import re
 import numpy as np
 import pandas as pd
 
+from mgp.tables.cells import NO_VALUE
+
 EMPTY, CONSTANT = "empty", "constant"
 HANDFUL = 5  # A symbol that picks out so few rows says who they are, and fits their noise.
 _FEW_CATEGORIES = 12  # So many are plausible in a table of any length: the months, say.
@@ -60,7 +62,7 @@ def fault_of_text(name: str, counts: pd.Series, is_declared: bool) -> str | None
     if len(counts) == 1:
         return CONSTANT if len(present) else EMPTY
     if not is_declared:
-        if all(map(_DATE.fullmatch, present.index)):
+        if all(_DATE.fullmatch(text) or text.lower() in NO_VALUE for text in present.index):
             return "dates or times"
         if _IDENTIFIER_NAME.fullmatch(_words(name)) or _PERSONAL_NAME.fullmatch(_words(name)):
             return "an identifier or free text, by its name"

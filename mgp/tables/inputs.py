@@ -8,7 +8,7 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 import pandas as pd
 
-from mgp.tables.cells import as_numbers, as_text, is_frame, is_numeric, listed, series, text_of, try_numbers
+from mgp.tables.cells import as_frame, as_numbers, as_text, is_frame, is_numeric, listed, series, text_of, try_numbers
 from mgp.tables.exclusions import CONSTANT, EMPTY, fault_of_numbers, fault_of_text, least_rows
 
 MOST_CATEGORIES = 100  # Of one column. The rarer ones get no indicator.
@@ -142,9 +142,9 @@ def code_spellings(known: list[str]) -> dict[str, str]:
 
 
 def as_table(X: Any, estimator: Any = None) -> Any:
-    """Return a frame as it is, and anything else as a pandas frame without names, by scikit-learn's rules."""
+    """Return a frame with its names, and anything else as a pandas frame without any, by scikit-learn's rules."""
     if is_frame(X):
-        return X
+        return as_frame(X)
     from sklearn.utils import check_array  # Most of a second, which `mgp predict` should not pay
 
     cells = check_array(X, dtype=None, ensure_all_finite=False, estimator=estimator, input_name="X")

@@ -1,6 +1,7 @@
 import numpy as np
 import pandas as pd
 import polars as pl
+import pyarrow as pa
 import pytest
 
 from mgp import FeatRegressor, Formula, InputWarning
@@ -65,9 +66,10 @@ def test_a_gap_in_a_column_that_had_none_counts_as_its_median_and_says_so(model)
     np.testing.assert_array_equal(filled, model.predict(X.assign(**{SIZE: X[SIZE].quantile(0.5, "lower")})))
 
 
-def test_polars_nullable_and_text_numbers_give_the_same_model(model):
+def test_polars_arrow_nullable_and_text_numbers_give_the_same_model(model):
     as_text = X.assign(**{AGE: X[AGE].map(lambda age: "NA" if np.isnan(age) else f" {age!r}")})
-    for frame in (pl.from_pandas(X), X.convert_dtypes(), X.astype({COLOUR: "category"}), as_text):
+    others = pl.from_pandas(X), pa.Table.from_pandas(X)
+    for frame in (*others, X.convert_dtypes(), X.astype({COLOUR: "category"}), as_text):
         twin = fit(frame, pl.from_pandas(y))
         assert twin.formula_.expressions == model.formula_.expressions
         np.testing.assert_array_equal(twin.predict(frame), model.predict(X))
