@@ -177,3 +177,13 @@ def test_every_command_takes_the_layout_of_a_table(tmp_path, monkeypatch, capsys
     output = fit(capsys, "t/a.csv", "--target", "x1", "--max-evaluations", 100, "--out", "m.json", *layout)[1]
     assert output.startswith("x1 = 2*x0\n")
     assert main([*command.split(), *layout]) == 0
+
+
+def test_advise_takes_the_layout_of_a_table(tmp_path, capsys):
+    bits = "0111010000101101"
+    (tmp_path / "bits.txt").write_text(bits)
+    (tmp_path / "a.txt").write_text("".join(":".join(f"{row:04b}{bit}") + "\n" for row, bit in enumerate(bits)))
+    assert main(["advise", str(tmp_path / "bits.txt")]) == 0
+    expected = capsys.readouterr().out
+    assert main(["advise", str(tmp_path / "a.txt"), "--separator", ":", "--header", "none"]) == 0
+    assert capsys.readouterr().out == expected

@@ -4,6 +4,7 @@ import argparse
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from mgp.cli.layout import add_layout_options, layout_of
 from mgp.files import PLOT, check_writable, write_figure
 
 if TYPE_CHECKING:
@@ -32,6 +33,7 @@ def add_to(commands: Any) -> None:
     parser.add_argument("--run", action="store_true", dest="run_best", help="then run the best system once")
     parser.add_argument("--seed", type=int, default=0, help="of that run, and the one that --study was made with")
     parser.add_argument("--plot", type=Path, help="also draw the ranking here, as .png, .svg or .pdf")
+    add_layout_options(parser)
     parser.set_defaults(run=run)
 
 
@@ -40,7 +42,7 @@ def run(options: argparse.Namespace) -> None:
 
     if options.plot:
         check_writable(options.plot, options.problem, options.study, options.models, kind=PLOT)
-    problem = read_problem(options.problem, options.target)
+    problem = read_problem(options.problem, options.target, **layout_of(options))
     advisor = _advisor(options, problem)
     ranking = advisor.rank(problem)
     print(f"{_HEADINGS[advisor.measure]}, with a 90% interval:\n")

@@ -2,6 +2,7 @@
 
 import re
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -14,18 +15,18 @@ from mgp.tables.reading import read_table
 _BITS = re.compile("[01]+")
 
 
-def read_problem(path: Path, target: str | None = None) -> Problem:
+def read_problem(path: Path, target: str | None = None, **layout: Any) -> Problem:
     """Read a table whose last column, or `target`, is the output. If it has only 0s and 1s, it is a truth table.
 
-    A truth table may also be just its outputs, in the order of `BooleanProblem`.
+    A truth table may also be just its outputs, in the order of `BooleanProblem`. `layout` goes to `read_table`.
     """
     text = path.read_text(encoding="utf-8-sig", errors="replace")
     if _BITS.fullmatch(bits := "".join(text.split())):
         return BooleanProblem([int(bit) for bit in bits])
-    table = read_table(path, [] if target is None else [target])
+    table = read_table(path, [] if target is None else [target], **layout)
     if len(table.columns) < 2:
         raise ValueError(f"{path} needs columns of inputs and an output, but has only {table.columns[0]!r}")
-    if pd.to_numeric(table.columns, errors="coerce").notna().all():
+    if "header" not in layout and pd.to_numeric(table.columns, errors="coerce").notna().all():
         raise ValueError(f"{path} must start with a row of column names, such as x,y, but starts with numbers")
     inputs = pd.DataFrame({name: as_numbers(column) for name, column in table.items()}, table.index)
     for row, column in np.argwhere(inputs.isna())[:1]:
