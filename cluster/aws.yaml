@@ -1,7 +1,9 @@
-# A cluster on AWS that grows to 256 CPUs while there is work, and shrinks to its head when there is none. Run
+# A cluster on AWS that grows to 256 CPUs while there is work, and shrinks to its head when there is none.
+# Fill in the marked value, then run
 #     pip install boto3 && ray up cluster/aws.yaml
 # from the root of this checkout. It costs money until `ray down cluster/aws.yaml`.
 cluster_name: mgp
+auth_mode: token
 max_workers: 8
 upscaling_speed: 8
 idle_timeout_minutes: 3
@@ -21,7 +23,8 @@ available_node_types:
     resources: {CPU: 0}  # It holds the study file and feeds the workers.
     node_config:
       InstanceType: c7a.xlarge
-      ImageId: &ubuntu resolve:ssm:/aws/service/canonical/ubuntu/server/24.04/stable/current/amd64/hvm/ebs-gp3/ami-id
+      # An id, and not `resolve:ssm:...`: the head launches the workers, and Ray gives it no right to read SSM.
+      ImageId: &ubuntu UBUNTU_IMAGE_ID  # Fill in, as docs/clusters.md shows
       BlockDeviceMappings: &disk [{DeviceName: /dev/sda1, Ebs: {VolumeSize: 50}}]
   worker:
     min_workers: 0
@@ -34,18 +37,25 @@ available_node_types:
       InstanceMarketOptions: {MarketType: spot}  # The work of a lost node is simply done again.
 head_node_type: head
 
+# Only what the installation needs. An rsync_exclude would also drop files from `ray rsync-down`, in silence.
 file_mounts:
-  ~/mgp: .
-rsync_exclude: [.git, .venv, build, "*.egg-info", "*.db", __pycache__, ".*_cache"]
+  ~/mgp/pyproject.toml: pyproject.toml
+  ~/mgp/README.md: README.md
+  ~/mgp/mgp: mgp
+  ~/mgp/baselines: baselines
+  ~/mgp/cluster: cluster
+  ~/mgp/operators: operators
 
 setup_commands:
   - sudo apt-get -o DPkg::Lock::Timeout=300 update && sudo apt-get -o DPkg::Lock::Timeout=300 install -y python3-venv
-  - bash ~/mgp/cluster/install.sh
 
 head_setup_commands:
-  - ~/mgp-venv/bin/pip install --quiet boto3
+  - bash ~/mgp/cluster/install.sh head boto3
   # The first worker takes minutes to boot and install.
   - grep -q MGP_CAPACITY_TIMEOUT ~/.bashrc || sed -i '1i export MGP_CAPACITY_TIMEOUT=900' ~/.bashrc
+
+worker_setup_commands:
+  - bash ~/mgp/cluster/install.sh worker
 
 head_start_ray_commands:
   - ~/mgp-venv/bin/ray stop
@@ -55,4 +65,6 @@ head_start_ray_commands:
 
 worker_start_ray_commands:
   - ~/mgp-venv/bin/ray stop
-  - ulimit -n 65536; ~/mgp-venv/bin/ray start --address=$RAY_HEAD_IP:6379 --disable-usage-stats
+  - >-
+    ulimit -n 65536; RAY_DEFAULT_PYTHON_VERSION_MATCH_LEVEL=minor
+    ~/mgp-venv/bin/ray start --address=$RAY_HEAD_IP:6379 --disable-usage-stats

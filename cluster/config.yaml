@@ -1,8 +1,9 @@
 # A cluster of Linux machines that you reach by SSH. Fill in the four marked values, then run
 #     ray up cluster/config.yaml
-# from the root of this checkout. Each machine needs rsync, and the Python version that you run, with venv.
+# from the root of this checkout. Each machine needs rsync, and the same minor version of Python, with venv.
 # Ray listens on the machines' own addresses, so they belong on a private network.
 cluster_name: mgp
+auth_mode: token
 
 provider:
   type: local
@@ -13,12 +14,20 @@ auth:
   ssh_user: SSH_USER  # Fill in
   ssh_private_key: SSH_KEY_PATH  # Fill in
 
+# Only what the installation needs. An rsync_exclude would also drop files from `ray rsync-down`, in silence.
 file_mounts:
-  ~/mgp: .
-rsync_exclude: [.git, .venv, build, "*.egg-info", "*.db", __pycache__, ".*_cache"]
+  ~/mgp/pyproject.toml: pyproject.toml
+  ~/mgp/README.md: README.md
+  ~/mgp/mgp: mgp
+  ~/mgp/baselines: baselines
+  ~/mgp/cluster: cluster
+  ~/mgp/operators: operators
 
-setup_commands:
-  - bash ~/mgp/cluster/install.sh
+head_setup_commands:
+  - bash ~/mgp/cluster/install.sh head
+
+worker_setup_commands:
+  - bash ~/mgp/cluster/install.sh worker
 
 head_start_ray_commands:
   - ~/mgp-venv/bin/ray stop
@@ -29,4 +38,6 @@ head_start_ray_commands:
 
 worker_start_ray_commands:
   - ~/mgp-venv/bin/ray stop
-  - ~/mgp-venv/bin/ray start --address=$RAY_HEAD_IP:6379 --disable-usage-stats
+  - >-
+    RAY_DEFAULT_PYTHON_VERSION_MATCH_LEVEL=minor
+    ~/mgp-venv/bin/ray start --address=$RAY_HEAD_IP:6379 --disable-usage-stats

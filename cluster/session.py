@@ -5,8 +5,10 @@ import os
 import random
 import socket
 import sys
+import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
@@ -24,11 +26,21 @@ _CONNECT_SECONDS = 5
 
 
 class ClusterError(OSError):
-    """Ray cannot be reached, has no room for the work, or keeps losing it."""
+    """Ray is missing, cannot be reached, has no room for the work, or keeps losing it."""
+
+
+def require_ray() -> None:
+    """Refuse work on several CPUs where Ray is not installed, without the cost of importing it."""
+    if not find_spec("ray"):
+        raise ClusterError(
+            "More than one job needs Ray, which is not installed. Use n_jobs=1 (--jobs 1), or pip install "
+            "'ray[default]'. Ray has no build for Intel Macs or for Windows on Arm."
+        )
 
 
 def is_connected() -> bool:
-    return "ray" in sys.modules and sys.modules["ray"].is_initialized()
+    ray = sys.modules.get("ray")
+    return ray is not None and ray.is_initialized()
 
 
 def connect() -> Any:
@@ -39,6 +51,7 @@ def connect() -> Any:
     contacts nothing, and ends with this process.
     """
     if not is_connected():
+        require_ray()
         address = _running_address()
         private = address is None or _host_and_port(address)[0] in ("127.0.0.1", "localhost")
         with _environment(_QUIET | (_LOOPBACK if private else {}) | (_NO_WAY_OUT if address is None else {})):
@@ -47,13 +60,15 @@ def connect() -> Any:
 
 
 def _start(address: str | None, private: bool) -> None:
+    import joblib
     import ray
 
     # Ray read its loopback setting when it was imported, which may have been before this call.
     sys.modules["ray._private.ray_constants"].ENABLE_RAY_CLUSTER = not private  # type: ignore[attr-defined]
     state = random.getstate()  # Ray draws its ports from the user's generator.
     try:
-        options: dict[str, Any] = {} if address else {"include_dashboard": False}
+        # Ray would count every CPU of the machine, even where taskset or Slurm allows this process only a few.
+        options: dict[str, Any] = {} if address else {"include_dashboard": False, "num_cpus": joblib.cpu_count()}
         ray.init(address=address or "local", logging_level=logging.ERROR, **options)
     finally:
         random.setstate(state)
@@ -68,12 +83,18 @@ def _running_address() -> str | None:
         if not _answers(asked):
             raise ClusterError(f"No Ray cluster answers at RAY_ADDRESS={asked}. Start it, or unset RAY_ADDRESS.")
         return asked
-    note = Path(os.environ.get("RAY_TMPDIR") or os.environ.get("TMPDIR") or "/tmp", "ray", "ray_current_cluster")
+    note = _address_file()
     if os.access(note, os.R_OK) and _answers(address := note.read_text().strip()):
         return address
     if asked:
         raise ClusterError("RAY_ADDRESS is auto, but no Ray is running on this machine. Start one, or unset it.")
     return None
+
+
+def _address_file() -> Path:
+    """Return where ``ray start`` notes its address. Ray heeds TMPDIR on Linux, but not on macOS."""
+    usual = {"linux": os.environ.get("TMPDIR", "/tmp"), "darwin": "/tmp"}.get(sys.platform) or tempfile.gettempdir()
+    return Path(os.environ.get("RAY_TMPDIR", usual), "ray", "ray_current_cluster")
 
 
 def _host_and_port(address: str) -> tuple[str, int]:

@@ -25,7 +25,7 @@ def cluster():
     with pytest.MonkeyPatch.context() as patch:
         for name, value in (session._QUIET | session._LOOPBACK | session._NO_WAY_OUT).items():
             patch.setenv(name, value)
-        import ray
+        ray = pytest.importorskip("ray")
         from ray.cluster_utils import Cluster
 
         nodes = Cluster()
