@@ -93,9 +93,11 @@ class _Adapters:
         chosen[:] = np.resize([individual.place for individual in picked], len(chosen))
 
     def evaluate(self, genome: np.ndarray, code: np.ndarray, cases: Cases, case_errors: np.ndarray) -> float:
-        if case_errors.size:
-            self._toolbox.steps.evaluate.entry(genome, code, cases, case_errors)
-        values = self._call("evaluate", genome)
+        individual = self._encoding.decode(genome)
+        values = self._steps["evaluate"](individual, rng=self._rng)
         if np.shape(values) != (1,) or -math.inf < values[0] < 0:
             raise ValueError(f"toolbox.evaluate must return a tuple of one error that is not negative, not {values!r}")
-        return float(values[0]) if math.isfinite(values[0]) else math.inf
+        error = float(values[0]) if math.isfinite(values[0]) else math.inf
+        if case_errors.size:
+            self._toolbox.fill_case_errors(individual, error, case_errors)
+        return error

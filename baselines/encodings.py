@@ -29,6 +29,8 @@ class GeneList(list):
     def __deepcopy__(self, memo: dict[int, Any]) -> Self:
         clone = type(self)(self)  # Nodes never change, so clones share them.
         clone.fitness.wvalues = self.fitness.wvalues
+        if "errors" in vars(self):  # DEAP does not evaluate an unchanged clone again.
+            vars(clone)["errors"] = vars(self)["errors"]
         return clone
 
 

@@ -73,9 +73,22 @@ class Toolbox(base.Toolbox):
         for index, individual in enumerate(individuals):
             population.errors[index] = individual.fitness.values[0]
             if by_cases:
-                self._score(individual, population.case_errors[index])
+                self.fill_case_errors(individual, population.errors[index], population.case_errors[index])
         self.steps.select(population, chosen, self.encoding.settings, _state(rng))
         return [individuals[index] for index in chosen.tolist()]
+
+    def fill_case_errors(self, individual: Any, error: float, case_errors: np.ndarray) -> None:
+        """Write the errors on each row that stand behind `error`, which any registered ``evaluate`` may have given.
+
+        They are the ``errors`` that it set on the individual, or else the problem's own if those sum to `error`.
+        Otherwise nothing tells the rows apart, and each gets an equal share.
+        """
+        errors = getattr(individual, "errors", None)
+        if errors is not None and np.shape(errors) != case_errors.shape:
+            raise ValueError(f"An individual's `errors` must hold one number for each of the {case_errors.size} rows")
+        if errors is not None or self._score(individual, case_errors) != error:
+            with np.errstate(over="ignore"):
+                case_errors[:] = error / case_errors.size if errors is None else errors
 
     def _score(self, individual: Any, case_errors: np.ndarray) -> float:
         genome = self.encoding.encode(individual)

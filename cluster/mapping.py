@@ -44,15 +44,32 @@ def _pickled(value: Any) -> bytes:
     return stream.getvalue()
 
 
+def _attributes(argument: Any) -> dict[str, bytes]:
+    """Pickle each attribute of a DEAP individual, so that a change shows even if it was made in place."""
+    attributes = getattr(argument, "__dict__", {})
+    return {name: _pickled(value) for name, value in attributes.items()} if "fitness" in attributes else {}
+
+
+def _call(function: Callable[..., Any], arguments: tuple) -> tuple[Any, list[dict[str, Any]]]:
+    """Return the function's result, and the attributes that it set on each argument."""
+    before = [_attributes(argument) for argument in arguments]
+    result = function(*arguments)
+    return result, [
+        {name: vars(argument)[name] for name, value in _attributes(argument).items() if value != old.get(name)}
+        for argument, old in zip(arguments, before, strict=True)
+    ]
+
+
 def _apply(setting: bytes, chunk: bytes) -> bytes:
     _, function = pickle.loads(setting)
-    return _pickled([function(*arguments) for arguments in pickle.loads(chunk)])
+    return _pickled([_call(function, arguments) for arguments in pickle.loads(chunk)])
 
 
 def ray_map(function: Callable[..., Any], *iterables: Iterable[Any]) -> list[Any]:
     """Return ``list(map(function, *iterables))``, computed on Ray. Use ``toolbox.register("map", ray_map)``.
 
-    Classes made with `deap.creator` work in the function, its arguments and its results.
+    Classes made with `deap.creator` work in the function, its arguments and its results. The attributes that the
+    function sets on an individual, such as the ``errors`` that lexicase reads, are set on the caller's individual too.
     """
     items = list(zip(*iterables, strict=False))
     if not items:
@@ -70,4 +87,9 @@ def ray_map(function: Callable[..., Any], *iterables: Iterable[Any]) -> list[Any
             for reference in references:
                 ray.cancel(reference)
             raise no_capacity()
-    return [result for chunk in ray.get(references) for result in pickle.loads(chunk)]
+    outcomes = [outcome for chunk in ray.get(references) for outcome in pickle.loads(chunk)]
+    for arguments, (_, changes) in zip(items, outcomes, strict=True):
+        for argument, changed in zip(arguments, changes, strict=True):
+            if changed:
+                vars(argument).update(changed)
+    return [result for result, _ in outcomes]

@@ -1,5 +1,6 @@
 """Parent selection."""
 
+import warnings
 from collections.abc import Sequence
 from random import Random
 from typing import Any
@@ -10,6 +11,8 @@ from mgp.engine.lexicase import lexicase
 from mgp.operators.convention import GLOBAL_RANDOM
 from mgp.operators.survival import crowded_order, losses
 
+_LOST_ERRORS = "What `evaluate` sets comes back from `map` and `ray_map`, but not from a process pool's map."
+
 
 def sel_lexicase(individuals: Sequence[Any], k: int, rng: Random = GLOBAL_RANDOM) -> list[Any]:
     """Semi-dynamic ε-lexicase selection.
@@ -17,10 +20,12 @@ def sel_lexicase(individuals: Sequence[Any], k: int, rng: Random = GLOBAL_RANDOM
     The cases are each individual's ``errors`` if it has them, and otherwise its fitness values, as in DEAP. NaN is the
     worst error.
     """
-    if hasattr(individuals[0], "errors"):
-        errors = np.array([individual.errors for individual in individuals])
-    else:
-        errors = losses(individuals)
+    own = [individual.errors for individual in individuals if hasattr(individual, "errors")]
+    if 0 < len(own) < len(individuals):
+        raise ValueError(f"Only {len(own)} of {len(individuals)} individuals have `errors`. {_LOST_ERRORS}")
+    errors = np.array(own) if own else losses(individuals)
+    if not own and errors.shape[-1] == 1:
+        warnings.warn(f"Lexicase has one case, since the individuals have no `errors`. {_LOST_ERRORS}", stacklevel=2)
     if errors.ndim != 2 or not errors.size:
         raise ValueError("The `errors` of each individual must be a flat sequence, with a value for each case")
     errors = errors if errors.dtype == np.float32 else _for_single_precision(errors)

@@ -12,6 +12,7 @@ import pytest
 from deap import algorithms, gp, tools
 
 from mgp.baselines import CGP, GEP, GP, SIHC, comparison_systems, paper_systems
+from mgp.operators import sel_lexicase
 from mgp.problems import parity, random_rational
 from tests.baselines.oracles import error_of, printed_output
 
@@ -205,3 +206,46 @@ def test_boolean_primitives_take_pythons_own_truth_values():
     pset = GP().toolbox(parity(2)).pset
     nand = gp.compile(parse("nand(x0, x1)", pset), pset)
     assert [nand(True, True), nand(True, False), nand(1, 1), nand(0, 0)] == [False, True, False, True]
+
+
+def lengths_under_lexicase(evaluate, loop):
+    """Return the mean length of the last individuals that a search evaluates."""
+    system, lengths = GP(population_size=40, generations=8, selection="lexicase", stop_when_solved=False), []
+    toolbox = system.toolbox(CURVE)
+    own = toolbox.evaluate
+    toolbox.register("evaluate", lambda tree: lengths.append(len(tree)) or evaluate(tree, own))
+    if loop == "deap":
+        random.seed(0)
+        algorithms.eaSimple(toolbox.population(n=40), toolbox, 0.9, 0, 7, verbose=False)
+    else:
+        if loop == "sel_lexicase":
+            toolbox.register("select", sel_lexicase)
+        system.run(CURVE, toolbox=toolbox)
+    return np.mean(lengths[-30:])
+
+
+@pytest.mark.parametrize("loop", ["ours", "sel_lexicase", "deap"])
+def test_lexicase_follows_a_registered_evaluation(loop):
+    def with_errors(error):
+        def evaluate(tree, own):
+            tree.errors = np.full(len(CURVE.y), error(tree))
+            return own(tree)
+
+        return evaluate
+
+    for short, long in [
+        (lambda tree, own: (len(tree),), lambda tree, own: (1 / len(tree),)),
+        (with_errors(len), with_errors(lambda tree: 1 / len(tree))),
+    ]:
+        assert 10 * lengths_under_lexicase(short, loop) < lengths_under_lexicase(long, loop)
+
+
+def test_lexicase_keeps_the_rows_errors_when_an_evaluation_only_watches():
+    system = replace(SMALL, selection="lexicase")
+    watched, plain = run_with(system)[0], system.run(CURVE)
+    assert (str(watched.program), watched.mean_length) == (str(plain.program), plain.mean_length)
+
+
+def test_lexicase_refuses_errors_that_are_not_one_for_each_row():
+    with pytest.raises(ValueError, match="each of the 21 rows"):
+        lengths_under_lexicase(lambda tree, own: setattr(tree, "errors", [1, 2]) or own(tree), "ours")

@@ -1,6 +1,7 @@
 """Tests on a real Ray with several nodes, all on loopback."""
 
 import os
+import random
 import signal
 import subprocess
 import sys
@@ -9,12 +10,13 @@ import time
 
 import numpy as np
 import pytest
-from deap import base, creator, gp
+from deap import algorithms, base, creator, gp, tools
 from pandas.testing import assert_frame_equal
 
 from mgp import FeatRegressor, Study
 from mgp.baselines import GP
 from mgp.cluster import ClusterError, connect, ray_map, session
+from mgp.operators import sel_lexicase
 from mgp.search import parallel
 from tests.studies.systems import PROBLEMS, Dice, Dying
 from tests.support import table
@@ -179,3 +181,27 @@ def test_ray_map_carries_creator_individuals_both_ways():
     assert ray_map(abs, []) == []
     with pytest.raises(ZeroDivisionError):
         ray_map(lambda x: 1 / x, [1, 0])
+
+
+def test_lexicase_evolves_the_same_under_ray_map_as_under_map():
+    creator.create("Loss", base.Fitness, weights=(-1.0,))
+    creator.create("Point", list, fitness=creator.Loss, visits=list)
+
+    def evaluate(point):
+        point.errors = np.abs(point)
+        point.visits.append(sum(point))
+        return (point.errors.sum(),)
+
+    def evolved(mapper):
+        random.seed(0)
+        toolbox = base.Toolbox()
+        toolbox.register("map", mapper)
+        toolbox.register("evaluate", evaluate)
+        toolbox.register("select", sel_lexicase)
+        toolbox.register("mate", tools.cxOnePoint)
+        toolbox.register("mutate", tools.mutGaussian, mu=0, sigma=1, indpb=0.3)
+        points = map(creator.Point, np.random.default_rng(0).normal(size=(20, 5)).tolist())
+        last, _ = algorithms.eaSimple(list(points), toolbox, 0.5, 0.5, 4, verbose=False)
+        return [(list(point), point.errors.tolist(), point.visits) for point in last]
+
+    assert evolved(ray_map) == evolved(map)

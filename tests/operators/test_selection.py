@@ -1,6 +1,7 @@
 import itertools
 import math
 import random
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -81,3 +82,12 @@ def test_annealing_accepts_a_worse_child_by_equation_7_against_its_closer_parent
     assert all(first is far for first, _ in outcomes)
     accepted = np.mean([second is child for _, second in outcomes])
     assert accepted == pytest.approx(math.exp(-3 / (10 * 0.9**5)), abs=0.03)
+
+
+def test_lexicase_says_when_errors_have_been_lost():
+    individuals = [SimpleNamespace(fitness=SimpleNamespace(wvalues=(-error,))) for error in range(4)]
+    with pytest.warns(UserWarning, match="one case"):
+        operators.sel_lexicase(individuals, 2)
+    individuals[2].errors = [1, 2]
+    with pytest.raises(ValueError, match="Only 1 of 4"):
+        operators.sel_lexicase(individuals, 2)
