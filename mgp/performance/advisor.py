@@ -1,6 +1,7 @@
 """Rank systems for a problem that none of them has met."""
 
 import io
+import zlib
 from collections.abc import Mapping
 from dataclasses import dataclass
 from os import PathLike
@@ -20,6 +21,7 @@ from mgp.problems import Problem
 if TYPE_CHECKING:
     from mgp.studies.study import Study
 
+FORMAT_VERSION = 1  # The first files have no version, and are of this format.
 _SHIPPED = {"truth tables of 4 inputs": "boolean", "grids of 1 variable": "rational"}
 
 
@@ -84,17 +86,21 @@ class Advisor:
     def save(self, path: str | PathLike[str]) -> None:
         """Write a NumPy archive of numbers and text, with no pickles."""
         own = {"measure": self.measure, "systems": list(self.evidence.index), "evidence": self.evidence.to_numpy()}
-        arrays: dict[str, Any] = own | self.model.to_arrays()
+        arrays: dict[str, Any] = {"format_version": FORMAT_VERSION} | own | self.model.to_arrays()
         np.savez_compressed(archive := io.BytesIO(), **arrays)
         write_atomically(path, archive.getvalue())
 
     @classmethod
     def load(cls, path: str | PathLike[str]) -> Self:
+        """Read what `save` wrote, in this release or an earlier one."""
         try:
             with open(path, "rb") as file, np.lib.npyio.NpzFile(file, allow_pickle=False) as archive:
                 arrays = dict(archive)
-            systems = pd.Index(arrays["systems"].tolist(), name="system")
-            evidence = pd.DataFrame(arrays["evidence"], systems, ["problems", "runs"])
-            return cls(PerformanceModel.from_arrays(arrays), arrays["measure"].item(), evidence)
-        except (BadZipFile, KeyError, ValueError):
-            raise ValueError(f"{path} was not written by Advisor.save") from None
+            version = int(arrays.get("format_version", 1))
+            if version <= FORMAT_VERSION:
+                systems = pd.Index(arrays["systems"].tolist(), name="system")
+                evidence = pd.DataFrame(arrays["evidence"], systems, ["problems", "runs"])
+                return cls(PerformanceModel.from_arrays(arrays), arrays["measure"].item(), evidence)
+        except (BadZipFile, KeyError, TypeError, ValueError, zlib.error):
+            raise ValueError(f"{path} was not written by Advisor.save, or is damaged") from None
+        raise ValueError(f"{path} has format {version}, from a later mgp; this one reads {FORMAT_VERSION}")
