@@ -128,7 +128,7 @@ class _CheckedCache(NullCache):
         _announce_compiling()
         return None
 
-    def save_overload(self, signature: Any, compiled: CompileResult) -> None:
+    def save_overload(self, signature: Any, compiled: Any) -> None:
         file = self._file(signature, compiled.target_context)
         if file and not compiled.library.has_dynamic_globals:  # Those are addresses in this process.
             code = serialize.dumps(compiled._reduce())
