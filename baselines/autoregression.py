@@ -23,6 +23,8 @@ class AR:
     terms: int | None = None
     folds: int = 5
 
+    algorithm_version = 2  # Version 1 put columns in a wrong order once a weight had changed sign.
+
     def __post_init__(self) -> None:
         if self.terms is not None:
             check_number("terms", self.terms, Integral, 1)

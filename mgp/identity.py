@@ -1,30 +1,39 @@
-"""Describe a system or problem by its contents, so that a changed one is never taken for the old one."""
+"""Describe a system or problem by its contents, so that a changed one is never taken for the old one.
+
+An object is its class's name, its settings and its `algorithm_version`. The user's code adds a digest of its source.
+"""
 
 import dataclasses
 import hashlib
-import inspect
+import importlib.metadata
 import json
-import sys
-from collections.abc import Mapping
-from functools import partial
-from pathlib import Path
-from types import CodeType, FunctionType, ModuleType
+from collections.abc import Callable, Mapping
+from functools import cache, partial
+from types import FunctionType, ModuleType
 from typing import Any
 
 import numpy as np
 
+from mgp.source import is_own, own_source, values_read
+
+SOURCE = "own source"  # The key of that digest
 _GLOBAL_GENERATOR = np.random.random.__self__  # type: ignore[attr-defined]
 
 
 def identity(value: Any) -> str:
-    """Return JSON that is the same, in any process, exactly when the settings and data are."""
+    """Return JSON that is the same, in any process and under any Python, exactly when the settings and code are."""
     return json.dumps(_described(value, ()), sort_keys=True, ensure_ascii=False)
 
 
-def without_class_code(described: str) -> str:
-    """Return an `identity` as study files of format 1 have it."""
-    parts = json.loads(described, object_hook=lambda part: {key: part[key] for key in part if key != "class code"})
-    return json.dumps(parts, sort_keys=True, ensure_ascii=False)
+def rewritten(described: str, change: Callable[[Any], Any]) -> str:
+    """Return an `identity` with `change` applied to each list and dict in it, from the inside out."""
+
+    def changed(part: Any) -> Any:
+        if isinstance(part, dict):
+            return change({key: changed(each) for key, each in part.items()})
+        return change([changed(each) for each in part]) if isinstance(part, list) else part
+
+    return json.dumps(changed(json.loads(described)), sort_keys=True, ensure_ascii=False)
 
 
 def _name(value: Any) -> str:
@@ -61,51 +70,35 @@ def _described(value: Any, inside: tuple[int, ...]) -> Any:
             return _name(value)
         case partial():
             return described({"function": value.func, "args": value.args, "keywords": value.keywords})
+        case FunctionType() if not is_own(value):
+            return _name(value)
         case FunctionType():
-            return _described_function(value, described)
-        case CodeType():
-            return described([value.co_code, value.co_consts, value.co_names])
-    code = {"class code": described(own)} if (own := _own_code(type(value), set())) else {}
-    return {"class": _name(type(value)), "settings": described(_settings(value))} | code
+            defaults = [value.__defaults__, value.__kwdefaults__]
+            return {"function": value.__name__, "values": described([defaults, *values_read(value)])} | _source(value)
+    version = _algorithm_version(value)
+    known = {"class": _name(type(value)), "settings": described(_settings(value))} | _source(type(value))
+    return known if version is None else known | {"algorithm version": described(version)}
 
 
-def _is_own(definition: type | FunctionType) -> bool:
-    """Say whether a class or function is the user's. One typed into a notebook has no file."""
-    module = str(definition.__module__)
-    if module.partition(".")[0] in ("mgp", *sys.stdlib_module_names):
-        return False
-    return not {"site-packages", "dist-packages"} & set(
-        Path(getattr(sys.modules.get(module), "__file__", "") or "").parts
-    )
+def _source(definition: type | FunctionType) -> dict[str, str]:
+    source = own_source(definition)
+    return {SOURCE: hashlib.sha256(json.dumps(source).encode()).hexdigest()} if source else {}
 
 
-def _own_code(value: Any, seen: set[int]) -> list[Any]:
-    """Return the code and constants that a user's class reaches. Other objects may be mere state, and are left out."""
-    value = value.fget if isinstance(value, property) else value
-    if isinstance(value, classmethod) or (callable(value) and not isinstance(value, type)):
-        value = inspect.unwrap(value)  # type: ignore[arg-type]
-    if isinstance(value, bool | int | float | str):
-        return [value]
-    if isinstance(value, tuple):
-        return [found for part in value for found in _own_code(part, seen)]
-    if not isinstance(value, type | FunctionType) or id(value) in seen or not _is_own(value):
-        return []
-    seen.add(id(value))
-    if isinstance(value, type):
-        members = [each for name, each in sorted(vars(value).items()) if callable(each) or not name.startswith("__")]
-        return _own_code((*value.__bases__, *members), seen)
-    variables = inspect.getclosurevars(value)
-    named = (value.__kwdefaults__ or {}) | dict(variables.nonlocals) | dict(variables.globals)
-    return [value.__code__, *_own_code((value.__defaults__, *(named[name] for name in sorted(named))), seen)]
+def _algorithm_version(value: Any) -> Any:
+    """The searches for formulas change in every release. Any other class says so itself when its results change."""
+    stated = getattr(value, "algorithm_version", None)
+    if any(str(base.__module__).startswith("mgp.estimators.") for base in type(value).__mro__):
+        return [_release(), stated]
+    return stated
 
 
-def _described_function(function: FunctionType, described: Any) -> Any:
-    """A library's function is known by its name, and the user's own by its code and the values that it reads."""
-    if not _is_own(function):
-        return _name(function)
-    variables = inspect.getclosurevars(function)
-    defaults = [function.__defaults__, function.__kwdefaults__]
-    return described([function.__name__, function.__code__, defaults, variables.nonlocals, variables.globals])
+@cache
+def _release() -> str:
+    try:
+        return importlib.metadata.version("mgp-toolkit")
+    except importlib.metadata.PackageNotFoundError:
+        return "not installed"
 
 
 def _settings(value: Any) -> Any:

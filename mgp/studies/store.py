@@ -2,15 +2,18 @@
 
 import sqlite3
 from collections.abc import Iterable, Mapping
+from contextlib import closing
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import pandas as pd
 
-from mgp.identity import without_class_code
+from mgp.files import check_writable
+from mgp.identity import SOURCE, rewritten
 from mgp.studies.runs import Measures
+from mgp.studies.upgrades import UPGRADES
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 _APPLICATION_ID = int.from_bytes(b"mgpS")
 
 _SCHEMA = f"""
@@ -27,7 +30,6 @@ PRAGMA application_id = {_APPLICATION_ID};
 PRAGMA user_version = {FORMAT_VERSION};
 COMMIT;
 """
-_UPGRADES = {1: "ALTER TABLE runs ADD COLUMN correlation REAL"}  # From each version to the next
 
 _COLUMNS = ("system", "problem", "run", "seed", *Measures._fields, "seconds")
 _TYPES = (
@@ -38,12 +40,16 @@ _TYPES = (
 
 
 class Store:
-    """An open study file, which nobody else can open meanwhile."""
+    """An open study file, which nobody else can open meanwhile.
+
+    A read-only file is copied to a temporary database, where it can be upgraded and queried like any other.
+    """
 
     def __init__(self, path: Path) -> None:
         self._path = path
+        self.is_read_only = path.is_file() and not _is_writable(path)
         try:
-            self._database = sqlite3.connect(path, timeout=1)
+            self._database = sqlite3.connect("" if self.is_read_only else path, timeout=1)
         except sqlite3.Error:
             raise OSError(f"{path} cannot be opened; check that its folder exists and may be written") from None
         try:
@@ -62,6 +68,8 @@ class Store:
     def _claim(self) -> None:
         foreign = ValueError(f"{self._path} is not an mgp study file, so it is left as it is")
         try:
+            if self.is_read_only:
+                _copy(self._path, self._database)
             self._database.executescript("PRAGMA locking_mode = EXCLUSIVE; BEGIN EXCLUSIVE; COMMIT;")
             owner, version = (self._one(f"PRAGMA {name}") for name in ("application_id", "user_version"))
             if not owner and not self._one("SELECT count(*) FROM sqlite_master"):
@@ -77,15 +85,18 @@ class Store:
         if version > FORMAT_VERSION:
             raise ValueError(f"{self._path} has format {version}, from a later mgp; this one reads {FORMAT_VERSION}")
         for old in range(version, FORMAT_VERSION):
-            self._database.executescript(f"BEGIN; {_UPGRADES[old]}; PRAGMA user_version = {old + 1}; COMMIT;")
+            with self._database:
+                self._database.execute("BEGIN")
+                UPGRADES[old](self._database)
+                self._database.execute(f"PRAGMA user_version = {old + 1}")
 
     def _one(self, query: str, *values: object) -> int:
         return self._database.execute(query, values).fetchone()[0]
 
     def register(self, table: str, identities: Mapping[str, str]) -> list[int]:
         """Return the id of each named system or problem. A changed one gets a new id, and the old one's runs stay."""
-        # Format 1 knew the user's classes by name alone. Their runs go to the first code that claims them.
-        claims = ((each, name, without_class_code(each)) for name, each in identities.items())
+        # An upgraded file has no digests of the user's source. Those runs go to the first code that claims them.
+        claims = ((each, name, rewritten(each, _without_source)) for name, each in identities.items() if SOURCE in each)
         self._database.executemany(f"UPDATE OR IGNORE {table} SET identity = ? WHERE name = ? AND identity = ?", claims)
         self._database.executemany(f"INSERT OR IGNORE INTO {table} (name, identity) VALUES (?, ?)", identities.items())
         return [
@@ -119,3 +130,31 @@ class Store:
             part = part[part.problem.isin(positions)]
             parts.append(part.assign(system=position, problem=part.problem.map(positions).astype("int64")))
         return pd.concat(parts).sort_values(["system", "problem", "run"], ignore_index=True)
+
+    def everything(self) -> pd.DataFrame:
+        """Return every run, with the names and identities of its system and problem."""
+        query = f"""
+            SELECT systems.name AS system, problems.name AS problem, {", ".join(_COLUMNS[2:])},
+                systems.identity AS system_identity, problems.identity AS problem_identity
+            FROM runs JOIN systems ON systems.id = runs.system JOIN problems ON problems.id = runs.problem
+            ORDER BY systems.id, problems.id, run
+        """
+        return pd.read_sql_query(query, self._database, dtype={name: _TYPES[name] for name in _COLUMNS[2:]})
+
+
+def _is_writable(path: Path) -> bool:
+    try:
+        check_writable(path)  # Its folder too, where SQLite keeps a journal
+    except OSError:
+        return False
+    return True
+
+
+def _copy(path: Path, target: sqlite3.Connection) -> None:
+    with closing(sqlite3.connect(f"{path.resolve().as_uri()}?mode=ro", uri=True, timeout=1)) as source:
+        source.executescript("BEGIN; SELECT 1 FROM sqlite_master")  # `backup` would wait for ever on a file in use.
+        source.backup(target)
+
+
+def _without_source(part: Any) -> Any:
+    return {key: each for key, each in part.items() if key != SOURCE} if isinstance(part, dict) else part

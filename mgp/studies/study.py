@@ -83,6 +83,8 @@ class Study:
             done = sum(count.get(problem, 0) for count in counts for problem in ids.problems)
             if done == total:
                 return 0
+            if store.is_read_only:
+                raise OSError(f"{self.path} is read-only, and lacks {total - done:,} runs. Give the study a copy of it")
             sizes = [1] * len(self.systems)
             batches = self._batches(store, ids, counts, sizes)
             held = (list(self.systems.values()), list(self.problems.values()))
@@ -113,6 +115,14 @@ class Study:
                 f"{len(failed)} of {len(table)} runs raised; see the column 'error'. First, {first}", stacklevel=2
             )
         return table if seconds else table.drop(columns="seconds")
+
+    @staticmethod
+    def read(path: str | PathLike[str]) -> pd.DataFrame:
+        """Return every run in a study file, also those of systems and problems that have changed since."""
+        if not Path(path).is_file():
+            raise FileNotFoundError(f"There is no study file {path}")
+        with Store(Path(path)) as store:
+            return store.everything()
 
     def to_csv(self, path: str | PathLike[str], seconds: bool = False) -> None:
         """Write `results`. Text that a spreadsheet would run as a formula gets an apostrophe in front."""

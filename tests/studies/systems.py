@@ -53,3 +53,14 @@ class Counting:
     def run(self, problem, seed):
         self.calls += 1
         return SimpleNamespace(success=True, nbrf=0, evaluations=self.calls)
+
+
+class Holder:
+    def run(self, problem, seed):
+        return SimpleNamespace(success=True, nbrf=self.function(1), evaluations=1)
+
+
+def holding_a_function(factor):
+    system = Holder()
+    system.function = lambda x: factor * x
+    return system

@@ -1,29 +1,21 @@
 import re
-import shutil
 import signal
-import sqlite3
 import subprocess
 import sys
-from contextlib import closing
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 from pandas.testing import assert_frame_equal
-from scipy.stats import loguniform
 from sklearn.ensemble import RandomForestRegressor
 from sklearn.linear_model import LinearRegression, Ridge
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import FunctionTransformer
 
 from mgp import FeatRegressor, Study
 from mgp.baselines import AR, GP
 from mgp.cli import main
-from mgp.identity import identity
 from mgp.problems import ForecastProblem, RegressionProblem, parity, random_rational
 from mgp.rows import hold_out
-from mgp.studies.store import FORMAT_VERSION, Store
 from tests.studies.systems import PROBLEMS, Counting, Dice, Raising
 from tests.support import table
 
@@ -90,64 +82,6 @@ def test_a_changed_system_problem_or_seed_is_never_mixed_with_old_results(path):
     assert_frame_equal(original.results(), before)
 
 
-def test_identity_sees_into_pipelines_functions_and_closures():
-    def scaled(factor):
-        return make_pipeline(FunctionTransformer(lambda X: factor * X), Ridge())
-
-    others = [
-        scaled(3),
-        make_pipeline(FunctionTransformer(lambda X: X + 2), Ridge()),
-        scaled(2).set_params(ridge__alpha=2),
-    ]
-    assert identity(scaled(2)) == identity(scaled(2).fit(*table()))
-    assert (
-        len(
-            {
-                identity(each)
-                for each in [scaled(2), *others, FeatRegressor.from_paper(), FeatRegressor.from_paper(stall=2)]
-            }
-        )
-        == 6
-    )
-
-
-OWN_SYSTEM = """
-import functools, threading
-SCALE, LOCK, CALLS = 2, threading.Lock(), []
-
-@functools.cache
-def helper(x):
-    return SCALE * x
-
-class Base:
-    offset = 1
-
-    @classmethod
-    def shift(cls):
-        return cls.offset + 3
-
-class Own(Base):
-    def run(self, problem, seed, power=4):
-        with LOCK:
-            CALLS.append(seed)
-        return helper(seed) - self.shift() ** power
-"""
-
-
-def own_identity(source):
-    exec(source, scope := {"__name__": "notebook"})
-    return identity(scope["Own"]())
-
-
-@pytest.mark.parametrize(("old", "new"), [("= 2", "= 5"), ("* x", "/ x"), ("= 1", "= 5"), ("+ 3", "+ 5"), ("=4", "=5")])
-def test_an_edit_to_an_own_class_or_to_what_it_calls_makes_a_new_system(old, new):
-    assert own_identity(OWN_SYSTEM.replace(old, new)) != own_identity(OWN_SYSTEM)
-
-
-def test_comments_and_state_do_not_make_a_new_system():
-    assert own_identity("# A remark\n" + OWN_SYSTEM.replace("[]", "[7]")) == own_identity(OWN_SYSTEM)
-
-
 def test_a_run_that_raises_is_recorded_and_the_rest_go_on(path, tmp_path):
     study = Study(path, {"=cmd()": Raising()}, PROBLEMS, 2)
     with pytest.warns(UserWarning, match="2 of 4 runs raised.*'=cmd..' on"):
@@ -177,12 +111,6 @@ def test_a_system_that_keeps_state_still_has_its_results(path):
     assert Study(path, {"counting": Counting()}, PROBLEMS, 2).run().evaluations.tolist() == [1, 2, 3, 4]
 
 
-def test_a_scipy_distribution_is_known_by_its_parameters():
-    before = identity(loguniform(1, 9))
-    loguniform(1, 9).rvs()
-    assert identity(loguniform(1, 9)) == before != identity(loguniform(1, 8))
-
-
 def test_a_fit_that_ctrl_c_cut_short_is_not_kept(path, request):
     # A shell starts its background jobs with Ctrl-C ignored.
     inherited = signal.signal(signal.SIGINT, signal.default_int_handler)
@@ -196,44 +124,6 @@ def test_a_fit_that_ctrl_c_cut_short_is_not_kept(path, request):
         study.compute()
     assert study.results().empty
     assert signal.getsignal(signal.SIGINT) is signal.default_int_handler
-
-
-def test_a_file_in_use_is_refused(path):
-    with Store(path), pytest.raises(OSError, match="in use"):
-        Study(path, {"a": Dice()}, PROBLEMS).run()
-
-
-@pytest.mark.parametrize(
-    ("script", "cause"),
-    [
-        (None, "not an mgp study"),
-        ("CREATE TABLE runs (mine)", "not an mgp study"),
-        (f"PRAGMA application_id = {int.from_bytes(b'mgpS')}; PRAGMA user_version = 99", "later mgp"),
-    ],
-)
-def test_a_file_that_is_not_ours_is_refused_and_untouched(path, script, cause):
-    if script:
-        with closing(sqlite3.connect(path)) as database:
-            database.executescript(script)
-    else:
-        path.write_text("a,b\n1,2\n")
-    before = path.read_bytes()
-    with pytest.raises(ValueError, match=cause):
-        Study(path, {"a": Dice()}, PROBLEMS).run()
-    assert path.read_bytes() == before
-
-
-@pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
-def test_a_file_of_each_version_opens_whole_and_can_grow(path, version):
-    shutil.copy(Path(__file__).with_name(f"version-{version}.db"), path)
-    with closing(sqlite3.connect(path)) as database:
-        stored = pd.read_sql_query("SELECT * FROM runs", database).drop(columns=["system", "problem"])
-    study = Study(path, {"gp": SMALL_GP}, {"parity": parity(3)}, 2)
-    assert study.compute() == 0
-    assert stored.evaluations.tolist() == [120, 120]
-    assert_frame_equal(study.results(seconds=True)[stored.columns].astype(float), stored.astype(float))
-    grown = Study(path, {"ridge": Ridge()}, {"table": RegressionProblem(*table())}).run()
-    assert 0 < grown.correlation[0] < 1
 
 
 @pytest.mark.parametrize(
