@@ -1,0 +1,66 @@
+"""What a law costs to write down. The unit is the cost of naming one input."""
+
+import math
+from functools import lru_cache
+
+from mgp.engine.power_products import ABS, ACOS, ASIN, ATAN, COS, EXP, LOG, RELU, SIN, SUM, TANH
+from mgp.search.laws.nodes import Exponents, Factor
+
+FITTED_CONSTANT = 1.5
+_ANOTHER_TERM, _NESTED_FUNCTION = 0.5, 1.0
+_FUNCTIONS = {
+    SUM: 0.3,
+    EXP: 1.0,
+    LOG: 1.3,
+    RELU: 1.5,
+    SIN: 1.6,
+    COS: 1.6,
+    TANH: 2,
+    ABS: 2,
+    ASIN: 2.2,
+    ACOS: 2.2,
+    ATAN: 2.4,
+}
+_POWERS = {1.0: 0.0, -1.0: 0.2, 2.0: 0.5, -2.0: 0.7, 0.5: 0.6, -0.5: 0.7}
+_ROUND_CONSTANTS = {1.0: 0.2} | dict.fromkeys((2, 1 / 2, 3, 1 / 3, 4, 1 / 4, math.pi, math.tau, math.pi / 180), 0.9)
+
+
+def _power_cost(power: float) -> float:
+    return _POWERS.get(power, 1.0 + 0.1 * abs(power) if power % 0.5 == 0 else 2.2)
+
+
+def _exponent_cost(exponent: float) -> float:
+    return 1 + 0.7 * _power_cost(exponent) + 0.3 * (exponent % 1 != 0) if exponent else 0.0
+
+
+@lru_cache(maxsize=50_000)
+def cheapest_factoring(inner: Exponents, outer: float, power: float, shifts: Exponents) -> tuple[float, float]:
+    """Return the least cost of one input in ``x**outer * (Σ x**inner ...)**power``, and which shift to take outside."""
+    return min(
+        (sum(_exponent_cost(each - shift) for each in inner) + _exponent_cost(outer + shift * power), shift)
+        for shift in shifts
+    )
+
+
+def structure_cost(factor: Factor, depth: int = -1) -> float:
+    """Return the cost of all but the coefficients. A sum pays once for an input that could be factored out of it."""
+    depth += factor.function != SUM
+    cost = _ANOTHER_TERM * (len(factor.terms) - 1)
+    for column in zip(*[term.exponents for term in factor.terms], strict=True):
+        if any(column):
+            cost += cheapest_factoring(column, 0.0, 1.0, (0.0, *column))[0]
+    for term in factor.terms:
+        for inner in term.factors:
+            cost += _FUNCTIONS[inner.function] + _power_cost(inner.power) + structure_cost(inner, depth)
+            cost += _NESTED_FUNCTION * (depth >= 0 and inner.function != SUM)
+    return cost
+
+
+def constant_cost(value: float, standard_error: float) -> float:
+    """A coefficient is cheap if the data pins it down, and to a round number."""
+    size, tolerance = abs(value), max(2 * standard_error, 1e-9)
+    if tolerance < 0.25 * size < 2:
+        for number, cost in _ROUND_CONSTANTS.items():
+            if abs(size - number) < tolerance < (0.25 if number == 1 else 0.1) * number:
+                return cost
+    return FITTED_CONSTANT

@@ -1,0 +1,137 @@
+"""One way to write each law, with no constant or exponent that another could stand in for."""
+
+import math
+from collections.abc import Callable, Iterable
+from operator import mul
+
+from mgp.engine.power_products import ABS, ACOS, ASIN, ATAN, COS, EXP, LOG, RELU, SIN, SUM, TANH
+from mgp.search.laws.complexity import cheapest_factoring
+from mgp.search.laws.nodes import Exponents, Factor, Term, total, whole
+from mgp.search.laws.table import Table
+
+_ON_NUMBERS: dict[int, Callable[[float], float]] = {
+    SUM: float,
+    EXP: math.exp,
+    LOG: math.log,
+    SIN: math.sin,
+    COS: math.cos,
+    TANH: math.tanh,
+    ASIN: math.asin,
+    ACOS: math.acos,
+    ATAN: math.atan,
+    ABS: abs,
+    RELU: lambda number: max(number, 0.0),
+}
+_ODD, _EVEN = (SIN, TANH, ASIN, ATAN), (COS, ABS)
+HOMOGENEOUS = (SUM, ABS, RELU)  # A scale can move out of these, so the first term inside has a coefficient of ±1.
+_LARGEST_LOG_SCALE = 200
+
+
+def normalised(law: Factor, table: Table) -> Factor | None:
+    """Return the normal form, or None if a constant part of the law is not a number."""
+    try:
+        return whole(*_sum(law.terms, table) or [table.constant(0.0)])
+    except (ArithmeticError, ValueError):
+        return None
+
+
+def _sum(terms: Iterable[Term], table: Table) -> list[Term]:
+    """Flatten sums within the sum, and merge like terms."""
+    merged: dict[tuple[tuple[Factor, ...], Exponents], float] = {}
+    for term in terms:
+        for coefficient, exponents, factors in _product(term, table) if term.factors else (term,):
+            merged[factors, exponents] = merged.get((factors, exponents), 0.0) + coefficient
+    return [Term(merged[key], key[1], key[0]) for key in sorted(merged) if merged[key]]
+
+
+def _product(term: Term, table: Table) -> list[Term]:
+    """Move all that can be into the power product, and merge like factors. A lone sum is multiplied out."""
+    outer, pending = Term(term.coefficient, term.exponents), list(term.factors)
+    powers: dict[tuple[int, tuple[Term, ...]], float] = {}
+    exponent: list[Term] = []
+    while pending:
+        function, power, inner = pending.pop()
+        terms = _sum(inner, table)
+        if not terms or (len(terms) == 1 and terms[0].is_constant):
+            outer = outer.scaled(math.pow(_ON_NUMBERS[function](terms[0].coefficient if terms else 0.0), power))
+        elif function == SUM and len(terms) == 1 and (raised := raised_to(terms[0], power, table)):
+            outer = outer.times(Term(raised.coefficient, raised.exponents))
+            pending += raised.factors
+        elif function == EXP:
+            for each in terms:
+                if each.is_constant and abs(each.coefficient * power) < _LARGEST_LOG_SCALE:
+                    outer = outer.scaled(math.exp(each.coefficient * power))
+                elif not any(each.exponents) and [factor[:2] for factor in each.factors] == [(LOG, 1)]:
+                    pending.append(Factor(SUM, each.coefficient * power, each.factors[0].terms))
+                else:
+                    exponent.append(each.scaled(power))
+        elif function == SUM and power == 1 and not (pending or powers or exponent):
+            return [outer.times(each) for each in terms]
+        elif power:
+            outer, terms = _standardised(outer, function, power, terms, table)
+            key = function, tuple(terms)
+            powers[key] = powers.get(key, 0.0) + power
+    factors = [Factor(function, power, terms) for (function, terms), power in powers.items() if power]
+    if exponent := _sum(exponent, table) if len(exponent) > 1 else exponent:
+        factors.append(Factor(EXP, 1.0, tuple(exponent)))
+    if len(factors) == 1 and factors[0][:2] == (SUM, 1):
+        return [outer.times(each) for each in factors[0].terms]
+    return [Term(outer.coefficient, outer.exponents, tuple(sorted(factors)))]
+
+
+def raised_to(term: Term, power: float, table: Table) -> Term | None:
+    """Raise each part of a term to a power, unless that would take a root of a part that may be negative."""
+    if power % 1 and (
+        term.coefficient < 0
+        or any(term.exponents[column] and (term.exponents[column] * power % 2) for column in table.signed)
+        or any(factor.function not in (EXP, ABS, RELU) and factor.power % 1 == 0 for factor in term.factors)
+    ):
+        return None
+    return Term(
+        math.pow(term.coefficient, power),
+        tuple([exponent * power + 0.0 for exponent in term.exponents]),
+        tuple([Factor(function, inner * power, terms) for function, inner, terms in term.factors]),
+    )
+
+
+def _standardised(outer: Term, function: int, power: float, terms: list[Term], table: Table) -> tuple[Term, list[Term]]:
+    """Move the sign and scale of a function's argument into the term outside it, where the function allows."""
+    if function not in HOMOGENEOUS:
+        if terms[-1].coefficient < 0 and (function in _EVEN or (function in _ODD and power % 1 == 0)):
+            return outer.scaled((-1) ** power if function in _ODD else 1), [each.scaled(-1) for each in terms]
+        return outer, terms
+    if function == SUM and len(terms) > 1:
+        outer, terms = _factored(outer, power, terms, table)
+    pivot = max(terms, key=lambda each: _dominance(each, table))
+    scale = pivot.coefficient if function == SUM and power % 1 == 0 else abs(pivot.coefficient)
+    ordered = [pivot, *(each for each in terms if each is not pivot)]
+    return outer.scaled(math.pow(scale, power)), [Term(number / scale, *rest) for number, *rest in ordered]
+
+
+def _dominance(term: Term, table: Table) -> tuple[bool, float]:
+    """Rank a sum's terms for the one to hold still in a fit: the largest of those that have nothing else to fit."""
+    is_plain = not term.factors and not any(exponent % 0.5 for exponent in term.exponents)
+    return is_plain, math.log(abs(term.coefficient)) + sum(map(mul, term.exponents, table.centres))
+
+
+def _factored(outer: Term, power: float, terms: list[Term], table: Table) -> tuple[Term, list[Term]]:
+    """Take out of the sum, or put into it, the powers of the inputs that make the whole cheapest to write."""
+    shifts = []
+    for column, inner in enumerate(zip(*[term.exponents for term in terms], strict=True)):
+        shift, outside = 0.0, outer.exponents[column]
+        if any(inner):
+            choices = [0.0, *(each for each in inner if each % 0.5 == 0)]
+            if column in table.signed and power % 1:
+                choices = [each for each in choices if each % 2 == 0 and each * power % 2 == 0]
+            if column in table.with_zeros:
+                choices = [each for each in choices if each <= min(inner)] or [0.0]
+            shift = cheapest_factoring(inner, outside, power, tuple(choices))[1]
+        shifts.append(shift)
+    if not any(shifts):
+        return outer, terms
+    inverse = Term(1.0, tuple([-shift for shift in shifts]))
+    return outer.times(Term(1.0, tuple([shift * power for shift in shifts]))), [term.times(inverse) for term in terms]
+
+
+def as_term(law: Factor) -> Term:
+    return law.terms[0] if len(law.terms) == 1 else total(*law.terms)

@@ -1,0 +1,186 @@
+"""Fit a candidate law and score it."""
+
+import math
+from functools import lru_cache
+from random import Random
+from typing import NamedTuple
+
+import numpy as np
+
+from mgp.engine.power_fitting import fit
+from mgp.engine.power_products import COS, SIN, TERM, Program, Trace, linearise, misfit_of
+from mgp.operators.convention import GLOBAL_RANDOM
+from mgp.program.expression import size
+from mgp.program.individual import Fit, Individual
+from mgp.program.tree import Tree
+from mgp.search.laws.complexity import FITTED_CONSTANT, constant_cost, structure_cost
+from mgp.search.laws.nodes import Factor, from_trees, to_tree
+from mgp.search.laws.normal_form import normalised
+from mgp.search.laws.programs import Relax, decode, encode
+from mgp.search.laws.table import Table, View
+from mgp.search.laws.translation import Language
+
+EXACT = 1e-19  # Errors are floored here, so that the shortest of the exact laws wins.
+NEAR_EXACT = 1e-3
+NATS_PER_UNIT = 2.5  # Of complexity
+_MOST_STRUCTURE, _LARGEST_EXPONENT = 42, 14
+_REAL_PRICE = 7.0  # In nats, of leaving an exponent as a real number
+_UNSAFE = 100.0  # Added to the loss of a law with a pole among the data, which keeps it out of the archive
+_IDLE_WAVE = 4.0  # The added complexity of a sine of fitted frequency that does not repeat
+_RELAXATIONS = (Relax.ALL,) * 4 + (Relax.PRESENT,) * 2 + (Relax.UNROUND, Relax.POWERS) * 2
+_CASES = 48
+
+
+class Residuals(NamedTuple):
+    """How a law misses the rows, under the scale of error that suits it best."""
+
+    view: View
+    values: np.ndarray
+    error: float
+    structure: float  # How far neighbouring rows agree in sign: 0 for noise, and near 1 for a smooth misfit
+
+    @property
+    def is_noise(self) -> bool:
+        return self.structure < 0.2 and self.error > 1e-7
+
+    @property
+    def working_view(self) -> View:
+        """A few rows show a smooth misfit as well as all do, but what is left beneath noise needs them all."""
+        return self.view if self.is_noise else self.view.few
+
+
+class Objective:
+    def __init__(self, table: Table, language: Language, counts_nodes: bool) -> None:
+        self._table, self._language, self._counts_nodes = table, language, counts_nodes
+        self._constraint = np.zeros((0, 0))
+        # The same move is often drawn twice, and many moves lead to the same law.
+        self._tuned = lru_cache(maxsize=2000)(self._tune)
+        self.residuals = lru_cache(maxsize=500)(self._residuals)
+        self._working_error = lru_cache(maxsize=500)(self._error_on_working_view)
+
+    def tune(self, trees: list[Tree], parent: Individual | None, rng: Random = GLOBAL_RANDOM) -> Individual | None:
+        """Fit the exponents as real numbers and round them. Give up on a child that cannot beat its parent."""
+        law = normalised(from_trees(trees), self._table)
+        ancestor = from_trees(parent) if parent else None
+        if law is None or not self._language.allows(law):
+            return None
+        view = self.residuals(ancestor).working_view if ancestor else rng.choice(self._table.views).few
+        relax = rng.choice(_RELAXATIONS)
+        with np.errstate(all="ignore"):
+            tuned = self._tuned(law, ancestor, view, relax, rng.random() < (0.7 if relax is Relax.POWERS else 0.35))
+        return tuned and Individual([to_tree(tuned[0])], tuned[1])
+
+    def _tune(
+        self, law: Factor, parent: Factor | None, view: View, relax: Relax, keeps_reals: bool
+    ) -> tuple[Factor, Fit] | None:
+        cost, cutoff = structure_cost(law), math.inf
+        if cost > _MOST_STRUCTURE:
+            return None
+        if parent:
+            is_simpler = cost < structure_cost(parent)
+            cutoff = max(self._working_error(parent), EXACT) * (30 if is_simpler else 1)
+        program = encode(law, self._table, relax)
+        if program.free.sum() > view.length / 2:
+            program = encode(law, self._table)
+        evidence = view.length if view.few is not view or view.length == self._table.length else 10
+        price = _REAL_PRICE if keeps_reals else math.inf
+        error, _ = fit(program, view.sample, self._constraint, 7, cutoff, evidence if keeps_reals else 3, price)
+        if not error < cutoff * 1.5 or np.abs(program.numbers[:, 1:]).max() > _LARGEST_EXPONENT:
+            return None
+        if error < NEAR_EXACT**4:
+            _drop_idle_terms(program, view)
+        rounded = normalised(decode(program), self._table)
+        return rounded and self._on_all_rows(rounded, view)
+
+    def _on_all_rows(self, law: Factor, view: View) -> tuple[Factor, Fit] | None:
+        table, program = self._table, encode(law, self._table)
+        view = next(each for each in table.views if view in (each, each.few))
+        constants = int(program.free.sum())
+        if constants > max(1, table.length - 2) or not self._language.allows(law):
+            return None
+        error, variances = fit(program, view.sample, self._constraint, 2, math.inf, table.length, -1.0)
+        if not error < math.inf:
+            return None
+        law, trace = decode(program), linearise(program, view.sample, 0)[0]
+        output = trace.values[0]
+        _, misfit, least = self._likeliest(output)
+        standard_errors = np.sqrt(variances * error / max(1, table.length - constants)).tolist()
+        costs = [
+            constant_cost(number, standard_error) if is_free and function == TERM else 0.0
+            for function, number, is_free, standard_error in zip(
+                program.functions.tolist(),
+                program.numbers[:, 0].tolist(),
+                program.free[:, 0].tolist(),
+                standard_errors,
+                strict=True,
+            )
+        ]
+        complexity = structure_cost(law) + sum(costs) + _IDLE_WAVE * _idle_waves(program, trace, costs) * (least > 1e-9)
+        share = float(table.weights @ ((output[: table.length] - table.target) / table.spread) ** 2)
+        if not (share < math.inf and least < 1e3):
+            return None
+        # As in generalised cross-validation, or a few rows would be matched exactly by as many constants.
+        expected = max(least / (1 - constants / (table.length + 0.5)) ** 2, EXACT)
+        nodes = size(self._language.express(law)) if self._counts_nodes else round(complexity)
+        cases = (misfit[: min(_CASES, table.length)] ** 2).astype(np.float32)
+        return law, Fit(np.ones((1, 1)), share, expected, cases, nodes, round(complexity, 2))
+
+    def _likeliest(self, output: np.ndarray) -> tuple[View, np.ndarray, float]:
+        scored = []
+        for view in self._table.views:
+            misfit = misfit_of(output, view.sample)
+            scored.append((view, misfit, float(misfit @ misfit)))
+        return min(scored, key=lambda each: each[2])
+
+    def _residuals(self, law: Factor) -> Residuals:
+        table, program = self._table, encode(law, self._table)
+        view, misfit, error = self._likeliest(linearise(program, table.views[0].sample, 0)[0].values[0])
+        signs = np.sign(misfit[: table.length] - np.median(misfit[: table.length]))
+        agreement = float(signs @ signs[table.neighbours(tuple(range(table.width)))]) / table.length
+        return Residuals(view, misfit, error, agreement)
+
+    def _error_on_working_view(self, law: Factor) -> float:
+        sample = self.residuals(law).working_view.sample
+        return fit(encode(law, self._table), sample, self._constraint, 1, math.inf, 1, -1.0)[0]
+
+    def evaluate(self, individual: Individual, rng: Random = GLOBAL_RANDOM) -> tuple[float, float]:
+        """Return the loss and the complexity. The loss bears half the price of the latter, for a short front."""
+        error, complexity = individual.fit.validation_error, individual.fit.freedom
+        loss = math.log(error) + NATS_PER_UNIT * complexity / max(self._table.length, 30)
+        return loss + _UNSAFE * (not self._is_safe(from_trees(individual), error)), complexity
+
+    def _is_safe(self, law: Factor, error: float) -> bool:
+        """Look for a spike between the rows, and unless the fit is near exact, for a pole anywhere in their box."""
+        if error < NEAR_EXACT**2 or (error < NEAR_EXACT and self._table.width > 1):
+            return True
+        table, program = self._table, encode(law, self._table)
+        between, anywhere = (linearise(program, probes, 0)[0] for probes in table.probes)
+        low, high = table.target.min(), table.target.max()
+        if not (
+            np.abs(between.values[0] - (low + high) / 2).max() < high - low and np.isfinite(anywhere.values[0]).all()
+        ):
+            return False
+        bases = anywhere.bases[(program.functions != TERM) & (program.numbers[:, 0] < 0)]
+        crosses_zero = ((bases.min(axis=1) <= 0) & (bases.max(axis=1) >= 0)).any()
+        return not (crosses_zero or (program.numbers[:, 1:][:, table.crosses_zero] < 0).any())
+
+
+def _drop_idle_terms(program: Program, view: View) -> None:
+    """Zero the terms that an exact fit has left with nothing to do."""
+    trace = linearise(program, view.sample, int(program.free.sum()))[0]
+    effects = ((trace.values * trace.adjoints) ** 2).sum(axis=1)
+    program.numbers[(program.functions == TERM) & (effects < EXACT), 0] = 0.0
+
+
+def _idle_waves(program: Program, trace: Trace, costs: list[float]) -> int:
+    """Count the sines that have a fitted constant inside, and go through fewer than two cycles."""
+    return sum(
+        FITTED_CONSTANT in costs[place : program.ends[place]] and np.ptp(trace.arguments[place]) < 2 * math.tau
+        for place, function in enumerate(program.functions.tolist())
+        if function in (SIN, COS)
+    )
+
+
+def description_length(individual: Individual, rows: int) -> float:
+    """Return the nats that it takes to give the law, and then the targets."""
+    return rows / 2 * math.log(individual.fit.validation_error) + NATS_PER_UNIT * individual.fit.freedom

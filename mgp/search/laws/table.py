@@ -1,0 +1,165 @@
+"""The rows as the law search sees them: a few columns, two sizes of sample, and three scales of error."""
+
+import math
+from functools import cached_property, lru_cache
+from itertools import product
+
+import numpy as np
+from scipy.spatial import KDTree
+from scipy.stats import rankdata
+
+from mgp.engine.lanes import BLOCK_ROWS
+from mgp.engine.power_products import Sample
+from mgp.rows import Rows, mean_and_spread
+from mgp.search.laws.nodes import Term
+
+MOST_ROWS, _FEW_ROWS, _MOST_COLUMNS = 42 * BLOCK_ROWS, 4 * BLOCK_ROWS, 12
+_LOG_OF_ZERO = -1e4  # Any usual power of this underflows to zero, and yet zero times it is zero.
+_MOST_SIGNS = 8  # Of columns whose signs are tried in every combination
+_PROBES = 5 * BLOCK_ROWS
+
+
+class Table:
+    def __init__(self, rows: Rows, noise: str = "auto", needed: tuple[int, ...] = ()) -> None:
+        """Keep the first rows, which are in random order, and the `needed` columns with the most promising others."""
+        rows = rows.take(slice(MOST_ROWS))
+        self.columns = _promising_columns(rows, needed)
+        self.inputs, self.target = rows.inputs[self.columns], rows.targets[0]
+        self.weights = rows.weights / rows.weights.sum()
+        self.width, self.length = self.inputs.shape
+        self.signed = [column for column, values in enumerate(self.inputs) if values.min() < 0]
+        self.with_zeros = [column for column, values in enumerate(self.inputs) if not values.all()]
+        self.is_signed, self.relaxable = self.inputs.min(axis=1) < 0, self.inputs.all(axis=1)
+        self.crosses_zero = self.is_signed & (self.inputs.max(axis=1) > 0)
+        self.centres = [float(np.log(np.abs(values[values != 0])).mean()) for values in self.inputs]
+        self.spread = mean_and_spread(self.target, self.weights)[1]
+        self.knees = _knees(self.target, noise) if self.spread else []
+        self.neighbours = lru_cache(maxsize=64)(self._neighbours)
+
+    def constant(self, value: float) -> Term:
+        return Term(float(value), (0.0,) * self.width)
+
+    def variable(self, column: int, exponent: float = 1.0) -> Term:
+        return Term(1.0, tuple([float(exponent) if each == column else 0.0 for each in range(self.width)]))
+
+    @cached_property
+    def views(self) -> list["View"]:
+        """All the rows, under each scale of error.
+
+        An error is a mean square times the squared Jacobian of the compression, so that the least is the likeliest
+        whatever its scale (as in Box and Cox, 1964). The best constant has an error of one.
+        """
+        targets = [self.target if knee == math.inf else np.arcsinh(self.target / knee) for knee in self.knees]
+        jacobians = [
+            1.0 if knee == math.inf else math.exp(self.weights @ np.log(np.hypot(self.target, knee)))
+            for knee in self.knees
+        ]
+        unit = min(mean_and_spread(each, self.weights)[1] * size for each, size in zip(targets, jacobians, strict=True))
+        return [
+            View(self, self.length, knee, target, size / unit)
+            for knee, target, size in zip(self.knees, targets, jacobians, strict=True)
+        ]
+
+    def sample(self, inputs: np.ndarray, target: np.ndarray, scales: np.ndarray, knee: float) -> Sample:
+        padded = np.arange(len(target) + -len(target) % BLOCK_ROWS) % len(target)
+        inputs = inputs.take(padded, axis=1)
+        logs = np.log(np.abs(inputs), where=inputs != 0, out=np.full(inputs.shape, _LOG_OF_ZERO))
+        scales = np.pad(scales, (0, len(padded) - len(scales)))
+        return Sample(logs, np.where(inputs < 0, -1.0, 1.0), np.array(self.centres), target[padded], scales, knee)
+
+    @cached_property
+    def probes(self) -> tuple[Sample, Sample]:
+        """Points to check a law at: some halfway between neighbouring rows, and some anywhere in the rows' box."""
+        rng, rows = np.random.default_rng(0), np.arange(min(self.length, _PROBES))
+        ordered = np.sort(self.inputs, axis=1)
+        between = (self.inputs[:, rows] + self.inputs[:, self.neighbours(tuple(range(self.width)))[rows]]) / 2
+        if self.width == 1:
+            between = np.quantile(ordered, np.linspace(0, 1, 2 * _PROBES), axis=1).T
+        anywhere = np.array([np.quantile(each, rng.uniform(-0.1, 1.1, _PROBES).clip(0, 1)) for each in ordered])
+        first, second = (self.sample(each, *np.ones((2, each.shape[1])), math.inf) for each in (between, anywhere))
+        return first, second
+
+    def _neighbours(self, columns: tuple[int, ...]) -> np.ndarray:
+        """Return each row's nearest other row, by their ranks in these columns."""
+        points = rankdata(self.inputs[list(columns)], axis=1).T
+        nearest = KDTree(points).query(points, k=2)[1]
+        return np.where(nearest[:, 0] == np.arange(self.length), nearest[:, 1], nearest[:, 0])
+
+
+class View:
+    """The first rows of a table, under one scale of error."""
+
+    def __init__(self, table: Table, length: int, knee: float, target: np.ndarray, scale: float) -> None:
+        weights = table.weights[:length] / table.weights[:length].sum()
+        self.table, self.length = table, length
+        self.sample = table.sample(table.inputs[:, :length], target[:length], scale * np.sqrt(weights), knee)
+        self.target = np.resize(table.target[:length], len(self.sample.target))
+        self.few = View(table, _FEW_ROWS, knee, target, scale) if length > 1.5 * _FEW_ROWS else self
+
+    @cached_property
+    def log_weights(self) -> np.ndarray:
+        """What a residual in the log of the target must be multiplied by to match this scale of error, roughly."""
+        size = np.abs(self.target)
+        weights = self.sample.scales * size / np.hypot(size, min(self.sample.knee, 3 * np.median(size[size > 0])))
+        return weights / weights.max()
+
+    @cached_property
+    def log_design(self) -> np.ndarray:
+        """The regressors of a power product's log. A column that is zero where the target is not can take no part."""
+        logs = self.sample.logs
+        is_usable = ~((logs == _LOG_OF_ZERO) & (self.target != 0)).any(axis=1, keepdims=True)
+        return np.vstack([np.ones(logs.shape[1]), (logs - self.sample.centres[:, None]) * is_usable])
+
+    @cached_property
+    def log_solver(self) -> np.ndarray:
+        return np.linalg.pinv((self.log_design * self.log_weights).T, rcond=1e-9) * self.log_weights
+
+    @cached_property
+    def _sign_patterns(self) -> tuple[np.ndarray, np.ndarray]:
+        signed = self.table.signed[:_MOST_SIGNS]
+        parities = np.zeros((2 ** len(signed), self.table.width))
+        parities[:, signed] = list(product((0, 1), repeat=len(signed)))
+        return parities, (1 - 2 * (parities @ (self.sample.signs < 0) % 2)) * self.log_weights
+
+    def power_product(self, values: np.ndarray, rounded: bool = False) -> Term:
+        """Return the power product that is most like the values, by a regression of their logs and a vote on signs."""
+        logs = np.log(np.abs(values))
+        logs[~np.isfinite(logs)] = 0.0
+        exponents = self.log_solver[1:] @ logs
+        parities, patterns = self._sign_patterns
+        votes = patterns @ np.sign(values)
+        best, signed = np.abs(votes).argmax(), self.table.signed
+        exponents = exponents.round(0 if rounded else 9)
+        if signed:
+            exponents[signed] = 2 * np.rint((exponents - parities[best])[signed] / 2) + parities[best, signed]
+        rest = (logs - exponents @ self.sample.logs) @ self.log_weights / self.log_weights.sum()
+        return Term(math.copysign(np.exp(rest), votes[best]), tuple((exponents + 0.0).tolist()))
+
+
+def _knees(target: np.ndarray, noise: str) -> list[float]:
+    """List where errors might turn from absolute to relative: nowhere, among the usual sizes, or below them all."""
+    sizes = np.abs(target[target != 0])
+    usual = float(np.median(sizes)) / 2
+    is_one_sided = target.min() > 0 or target.max() < 0
+    least = float(sizes.min() / 10 if is_one_sided else np.quantile(sizes, 0.03))
+    return {"normal": [math.inf], "relative": [least], "poisson": [usual]}.get(noise, [math.inf, usual, least])
+
+
+def _promising_columns(rows: Rows, needed: tuple[int, ...]) -> list[int]:
+    """Choose columns that vary. If there are too many, take them in turn by what they add to a regression of ranks."""
+    varying = np.flatnonzero(np.ptp(rows.inputs, axis=1) > 0)
+    if len(varying) <= _MOST_COLUMNS:
+        return varying.tolist()
+    chosen = [place for place, column in enumerate(varying) if column in needed]
+    both = np.vstack([rows.inputs[varying], rows.targets[:1]])
+    ranks = rankdata(
+        [both, np.abs(both - np.median(both, axis=1, keepdims=True) * (both.min(axis=1) < 0)[:, None])], axis=2
+    )
+    ranks -= ranks.mean(axis=2, keepdims=True)
+    while len(chosen) < _MOST_COLUMNS:
+        gains = (np.einsum("kcr,kr->kc", ranks[:, :-1], ranks[:, -1]) ** 2 / ((ranks[:, :-1] ** 2).sum(2) + 1)).max(0)
+        gains[chosen] = -1
+        chosen.append(int(gains.argmax()))
+        taken = ranks[:, chosen[-1], None]
+        ranks = ranks - (ranks * taken).sum(2, keepdims=True) / ((taken**2).sum(2, keepdims=True) + 1) * taken
+    return sorted(varying[chosen].tolist())

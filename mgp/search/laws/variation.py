@@ -1,0 +1,68 @@
+"""Mutation, crossover and new individuals, as a toolbox wants them."""
+
+from functools import lru_cache
+from itertools import accumulate
+from random import Random
+
+import numpy as np
+
+from mgp.operators.convention import GLOBAL_RANDOM
+from mgp.program.individual import Individual
+from mgp.program.tree import Tree
+from mgp.search.laws.library import Library
+from mgp.search.laws.moves import AT_THE_ROOT, MOVES, Move, times
+from mgp.search.laws.nodes import Factor, Term, from_trees, prefix_order, to_tree, total, whole
+from mgp.search.laws.objective import Objective
+from mgp.search.laws.screening import Linearised, Site
+from mgp.search.laws.table import Table
+
+_TRIES = 8
+
+
+class Variation:
+    def __init__(self, table: Table, objective: Objective, functions: set[int]) -> None:
+        self._table, self._objective, self._functions = table, objective, functions
+        self._library = Library(table, functions)
+        self._linearised = lru_cache(maxsize=64)(self._linearise)
+        self._moves, self._chances = list(MOVES), list(accumulate(MOVES.values()))
+
+    def _linearise(self, law: Factor) -> Linearised:
+        return Linearised(law, self._objective.residuals(law).working_view, self._library, self._functions)
+
+    def individual(self, rng: Random = GLOBAL_RANDOM) -> Individual:
+        """Return the best power product or the best constant, changed by one move."""
+        view = rng.choice(self._table.views).few
+        with np.errstate(all="ignore"):
+            start = view.power_product(view.target, rounded=True)
+        return Individual(self.mutate([to_tree(whole(start))], rng))
+
+    def mutate(self, trees: list[Tree], rng: Random = GLOBAL_RANDOM) -> list[Tree]:
+        """Make one of the moves, at a random site."""
+        for _ in range(_TRIES):
+            if tree := self._moved(trees, rng.choices(self._moves, cum_weights=self._chances)[0], rng):
+                return [tree]
+        return list(trees)
+
+    def mate(self, trees: list[Tree], others: list[Tree], rng: Random = GLOBAL_RANDOM) -> list[Tree]:
+        """Bring a term of the other parent into this one, as a term or as a factor."""
+        gift = rng.choice([node for node in prefix_order(from_trees(others)) if isinstance(node, Term)])
+
+        def graft(law: Linearised, site: Site, rng: Random) -> Term:
+            if gift.factors and rng.random() < 0.6:
+                return times(law, site, Term(*self._table.constant(1)[:2], (rng.choice(gift.factors),)), rng)
+            slopes = law.values(gift) * site.slopes
+            return total(site.term, gift.scaled((slopes @ law.misfit / (slopes @ slopes)).item()))
+
+        return [tree] if (tree := self._moved(trees, graft, rng)) else list(trees)
+
+    def _moved(self, trees: list[Tree], move: Move, rng: Random) -> Tree | None:
+        with np.errstate(all="ignore"):
+            law = self._linearised(from_trees(trees))
+            site = law.root if move in AT_THE_ROOT or rng.random() < 0.15 else rng.choice(law.sites)
+            try:
+                term = move(law, site, rng)
+            except ArithmeticError:
+                return None
+        tree = term and law.replaced(site, term)
+        is_allowed = tree and all(isinstance(node, Term) or node.function in self._functions for node in tree)
+        return tree if is_allowed else None
