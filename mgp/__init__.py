@@ -8,6 +8,7 @@ if TYPE_CHECKING:
     from mgp.estimators.classifier import FeatClassifier as FeatClassifier
     from mgp.estimators.loading import load as load
     from mgp.estimators.regressor import FeatRegressor as FeatRegressor
+    from mgp.estimators.stated import FormulaRegressor as FormulaRegressor
     from mgp.model.formula import Formula as Formula
     from mgp.studies.study import Study as Study
     from mgp.tables.inputs import InputWarning as InputWarning
@@ -18,6 +19,7 @@ _HOMES = {
     "FeatClassifier": "mgp.estimators.classifier",
     "FeatRegressor": "mgp.estimators.regressor",
     "Formula": "mgp.model.formula",
+    "FormulaRegressor": "mgp.estimators.stated",
     "InputWarning": "mgp.tables.inputs",
     "Study": "mgp.studies.study",
     "compare": "mgp.comparison",

@@ -19,7 +19,16 @@ class Rows(NamedTuple):
     def length(self) -> int:
         return len(self.weights)
 
-    def take(self, rows: slice) -> "Rows":
+    @property
+    def shares(self) -> np.ndarray:
+        return self.weights / self.weights.sum()
+
+    @property
+    def counts(self) -> np.ndarray:
+        """The weights, scaled so that they sum to the number of observations."""
+        return self.shares * self.observations.sum()
+
+    def take(self, rows: slice | np.ndarray) -> "Rows":
         return Rows(*(array[..., rows] for array in self))
 
 

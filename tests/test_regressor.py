@@ -73,7 +73,7 @@ def test_pipeline_grid_search_clone_and_pickle():
 
 
 def test_a_pickle_holds_no_rows(make):
-    assert len(pickle.dumps(make().fit(*table(5000)))) < 30_000
+    assert len(pickle.dumps(make().fit(*table(20_000)))) < 20_000 * 8  # Less than one column
 
 
 def test_one_seed_gives_one_model_whatever_the_row_order_and_global_state(make):

@@ -1,4 +1,4 @@
-"""Find a formula for a table, and score it on rows that it has not seen."""
+"""Find a formula for a table, or fit your own, and score it on rows that it has not seen."""
 
 import argparse
 from numbers import Integral, Real
@@ -6,18 +6,30 @@ from pathlib import Path
 from typing import Any
 
 from mgp.checks import check_number
-from mgp.cli.layout import add_layout_options, layout_of
+from mgp.cli.layout import add_layout_options
 from mgp.files import MODEL, check_writable
 
 _SETTINGS = ("effort", "max_evaluations", "max_time", "max_size", "primitives", "seed_formulas", "checkpoint", "n_jobs")
 
 
 def add_to(commands: Any) -> None:
-    parser = commands.add_parser("fit", help="find a formula for a table", description=__doc__)
+    parser = commands.add_parser("fit", help="find a formula for a table, or fit your own", description=__doc__)
     parser.add_argument("table", type=Path, help="CSV or other text, gzipped or not, Parquet or xlsx")
     parser.add_argument("--target", required=True, help="the column to predict")
     parser.add_argument("--out", type=Path, help="save the model here, as JSON")
     parser.add_argument("--front", action="store_true", help="also list the smaller and larger formulas")
+    own = parser.add_argument_group("your own formula")
+    own.add_argument("--formula", help="fit the constants of this, such as 'Vm*conc/(K + conc)', and search for none")
+    own.add_argument("--start", nargs="+", type=_start, metavar="NAME=VALUE", help="such as K=0.1")
+    own.add_argument("--bounds", nargs="+", type=_bounds, metavar="NAME=LOW:HIGH", help="such as K=0: or n=1:4")
+    noise = parser.add_argument_group("noise")
+    noise.add_argument(
+        "--noise",
+        choices=["auto", "normal", "relative", "poisson", "robust"],
+        help="default: auto; for --formula, normal",
+    )
+    noise.add_argument("--sigma", metavar="COLUMN", help="each row's known standard error")
+    noise.add_argument("--weights", metavar="COLUMN", help="how much each row counts")
     data = parser.add_argument_group("data")
     data.add_argument("--classify", action="store_true", help="the target's values are classes")
     data.add_argument("--categories", nargs="+", default=[], metavar="COLUMN", help="read these as categories")
@@ -25,10 +37,10 @@ def add_to(commands: Any) -> None:
     add_layout_options(parser)
     split = data.add_mutually_exclusive_group()
     split.add_argument("--test", type=Path, metavar="FILE", help="score on this table, and fit on all of the other")
-    split.add_argument("--test-size", type=float, default=0.25, help="the share of rows held out (default 0.25)")
+    split.add_argument("--test-size", type=float, help="the share of rows held out (default 0.25; for --formula, 0)")
     search = parser.add_argument_group("search")
     search.add_argument("--seed", type=int, default=0, help="fixes the split and the search (default 0)")
-    search.add_argument("--effort", type=float, default=1.0, help="scales the budget and the size allowed (default 1)")
+    search.add_argument("--effort", type=float, help="scales the budget and the size allowed (default 1)")
     search.add_argument("--max-evaluations", type=int, help="the number of offspring to make and score")
     search.add_argument("--max-time", type=float, help="seconds after which the best model so far is taken")
     search.add_argument("--max-size", type=int, help="the most nodes in the formula")
@@ -38,71 +50,67 @@ def add_to(commands: Any) -> None:
     )
     search.add_argument("--checkpoint", type=Path, metavar="FILE", help="keep the search here, and resume from it")
     search.add_argument("--paper", metavar="VARIANT", help="run feat, resxo, stagexo, corr or cn as published")
-    search.add_argument("--jobs", dest="n_jobs", type=int, default=1, help="Ray workers, or -1 for every CPU")
+    search.add_argument("--jobs", dest="n_jobs", type=int, help="Ray workers, or -1 for every CPU")
     parser.set_defaults(run=run)
 
 
-def run(options: argparse.Namespace) -> None:
-    from mgp import FeatClassifier, FeatRegressor
+def _start(text: str) -> tuple[str, float]:
+    name, _, value = text.rpartition("=")
+    try:
+        return name.strip(), float(value)
+    except ValueError:
+        raise argparse.ArgumentTypeError(f"{text!r} is not like K=0.1") from None
 
+
+def _bounds(text: str) -> tuple[str, tuple[float | None, float | None]]:
+    name, _, limits = text.rpartition("=")
+    try:
+        low, high = (float(each) if each.strip() else None for each in limits.split(":"))
+    except ValueError:
+        raise argparse.ArgumentTypeError(f"{text!r} is not like K=0:10, K=0: or K=:10") from None
+    return name.strip(), (low, high)
+
+
+def run(options: argparse.Namespace) -> None:
+    from mgp.cli.splitting import training_and_test
+    from mgp.cli.summary import describe
+
+    if options.test_size is None:
+        options.test_size = 0 if options.formula else 0.25
     check_number("--test-size", options.test_size, Real, 0, 0.9)
     check_number("--seed", options.seed, Integral, 0)
+    model = _estimator(options)
     if options.out:
         check_writable(options.out, options.table, options.test, options.checkpoint, kind=MODEL)
-    training, test = _training_and_test(options)
-    kind = FeatClassifier if options.classify else FeatRegressor
-    settings = {name: getattr(options, name) for name in _SETTINGS} | {"random_state": options.seed}
-    model = (kind.from_paper(options.paper, **settings) if options.paper else kind(**settings)).fit(*training)
+    training, test = training_and_test(options)
+    model.fit(training.X, training.y, **training.weights)
     try:  # The file comes first, since printing fails if the reader has gone.
         if options.out:
             model.save(options.out)
     finally:
-        _describe(model, training, test, options)
+        describe(model, training, test, options.front, is_saved=bool(options.out))
 
 
-def _describe(model: Any, training: tuple[Any, Any], test: tuple[Any, Any], options: argparse.Namespace) -> None:
-    from mgp.cli.data import note
+def _estimator(options: argparse.Namespace) -> Any:
+    from mgp import FeatClassifier, FeatRegressor, FormulaRegressor
 
-    for name, reason in model.left_out_.items():
-        note(f"left out the column {name!r}: {reason}")
-    print(f"{model.to_text()}\n")
-    measure = "accuracy" if options.classify else "R²"
-    for label, (X, y) in (("Held-out", test), ("Training", training)):
-        if len(y):
-            print(f"{label} {measure}  {model.formula_.score(X, y):.4f}  ({len(y)} rows)")
-    print(f"{model.formula_.size} nodes, after {model.n_evaluations_:,} evaluations")
-    if options.front:
-        print("\nMember  Size  Score    Formula")
-        for row in model.front_table(*(test if len(test[1]) else training)).itertuples():
-            print(f"{'*' if row.chosen else '':>2}{row.Index:4}  {row.size:4}  {row.score:7.4f}  {row.formula}")
-
-
-def _training_and_test(options: argparse.Namespace) -> list[tuple[Any, Any]]:
-    import numpy as np
-    import pandas as pd
-
-    from mgp.cli.data import scored_rows
-    from mgp.model.formula import Formula
-    from mgp.rows import hold_out
-    from mgp.tables.cells import as_numbers, find_column
-    from mgp.tables.inputs import learn_inputs
-    from mgp.tables.reading import read_table
-    from mgp.tables.target import split_target
-
-    verbatim = options.categories + options.ignore + [options.target] * options.classify
-    table = read_table(options.table, [options.target], verbatim, **layout_of(options))
-    X, y = split_target(table, options.target, options.classify, " If its values are classes, use --classify.")
-    X = X.astype({find_column(name, X.columns): "category" for name in options.categories})
-    X = X.drop(columns=[find_column(name, X.columns) for name in options.ignore])
-    # Judged on all the rows, so that a faulty cell is named before the search wherever the split would put it.
-    inputs = learn_inputs(X, np.ones(len(X)))
-    X = X.astype(dict.fromkeys(inputs.categories, "category"))
-    if options.test:
-        classes = tuple(np.unique(y).tolist()) if options.classify else None
-        test_X, test_y = scored_rows(Formula((0.0,), inputs, str(y.name), classes), options.test, layout_of(options))
-        inputs.encode(test_X, range(len(inputs.definitions)), warn=False)
-        return [(X, y), (test_X, test_y)]
-    columns = inputs.encode(X, range(len(inputs.definitions)), warn=False).values()
-    labels = pd.factorize(y, sort=True)[0] if options.classify else as_numbers(y)
-    sides = hold_out(np.transpose([*columns, np.zeros(len(X))]), labels, options.test_size, options.seed)
-    return [(X.iloc[rows], y.iloc[rows]) for rows in sides]
+    settings = {name: value for name in _SETTINGS if (value := getattr(options, name)) is not None}
+    noise = {"noise": options.noise} if options.noise else {}
+    if options.classify and (noise or options.sigma or options.formula):
+        raise ValueError("--noise, --sigma and --formula are for a target of numbers, and not for --classify")
+    if options.formula is not None:
+        if settings or options.paper:
+            raise ValueError("--formula makes no search, so it takes none of the search's options")
+        return FormulaRegressor(
+            options.formula,
+            start=options.start and dict(options.start),
+            bounds=options.bounds and dict(options.bounds),
+            **noise,
+        )
+    if options.start or options.bounds:
+        raise ValueError("--start and --bounds need --formula. To seed a search, use --start-from.")
+    kind, settings = (
+        FeatClassifier if options.classify else FeatRegressor,
+        settings | noise | {"random_state": options.seed},
+    )
+    return kind.from_paper(options.paper, **settings) if options.paper else kind(**settings)

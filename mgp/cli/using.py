@@ -3,9 +3,11 @@
 import argparse
 import re
 import sys
+from numbers import Real
 from pathlib import Path
 from typing import Any
 
+from mgp.checks import check_number
 from mgp.cli.layout import add_layout_options, layout_of
 from mgp.files import PREDICTIONS, REPORT, Kind, check_writable, is_stream, write_atomically
 
@@ -25,6 +27,14 @@ def add_to(commands: Any) -> None:
     parser = with_model("predict", predict, "a CSV file (default: the standard output)")
     parser.add_argument("table", type=Path)
     parser.add_argument("--keep", nargs="+", default=[], metavar="COLUMN", help="copy these beside the predictions")
+    parser.add_argument(
+        "--interval",
+        type=float,
+        nargs="?",
+        const=0.9,
+        metavar="LEVEL",
+        help="add the limits of a new observation (default 0.9)",
+    )
     parser = with_model("export", export, "a file (default: the standard output)")
     parser.add_argument("--format", choices=_FORMATS, default="text")
     parser.add_argument("--table", type=Path, help="for a spreadsheet, the table to whose first row it should refer")
@@ -68,6 +78,11 @@ def predict(options: argparse.Namespace) -> None:
     warn_of_rows(inner.index.difference(table.index), "without data will get no prediction")
     columns = {name: as_text(table[name]) for name in (find_column(each, table.columns) for each in options.keep)}
     columns[f"predicted {formula.target}"] = formula.predict(table)
+    if options.interval is not None:
+        check_number("--interval", options.interval, Real, 0.0001, 0.9999)
+        columns[f"low {formula.target}"], columns[f"high {formula.target}"] = formula.predict_interval(
+            table, options.interval
+        ).T
     if formula.classes is not None:
         columns |= {
             f"P({label})": chances
@@ -126,13 +141,9 @@ def score(options: argparse.Namespace) -> None:
     """Score a typed-in formula on a table, as it stands."""
     from dataclasses import replace
 
-    import numpy as np
-
     from mgp.cli.data import scored_rows
     from mgp.model.formula import Formula
-    from mgp.tables.target import warn_of_rows
 
     formula = replace(Formula.parse(options.formula), target=options.target.strip())
     X, y = scored_rows(formula, options.table, layout_of(options))
-    warn_of_rows(X.index[~np.isfinite(formula.predict(X))], "with a gap, or with no finite prediction")
     print(f"R²  {formula.score(X, y):.4f}  ({len(y)} rows)")

@@ -1,7 +1,6 @@
 """What the regressor and the classifier share: their settings, and the course of a fit."""
 
 import math
-from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import fields
 from numbers import Integral, Real
@@ -10,27 +9,28 @@ from typing import Any, Self
 
 import numpy as np
 from deap.base import Toolbox
-from numpy.typing import ArrayLike
-from sklearn.utils import check_array, check_consistent_length, column_or_1d
 
 from mgp.checks import check_choice, check_jobs, check_number
+from mgp.cluster.session import require_ray
 from mgp.estimators.fitted import FittedMixin
-from mgp.estimators.running import Run
+from mgp.estimators.running import SearchRun
+from mgp.estimators.training import Training
 from mgp.model.formula import Formula
 from mgp.program.expression import Expression, Variable
 from mgp.program.parsing import parse_typed
 from mgp.program.translation import own_primitive
 from mgp.search.default import DefaultMethod
-from mgp.search.method import Method, Settings
+from mgp.search.method import Settings
 from mgp.search.paper import VARIANTS, PaperMethod
-from mgp.tables.inputs import Inputs, as_table, column_names, learn_inputs, report_left_out
+from mgp.search.schedule import Method
+from mgp.tables.inputs import Inputs, column_names, learn_inputs, report_left_out
 from mgp.threads import one_thread
 
 MOST_FEATURES = 1000
 MOST_DEPTH = 20
 
 
-class FeatEstimator(FittedMixin, ABC):
+class FeatEstimator(FittedMixin):
     """A linear model on evolved features, found for a table that may have text columns and gaps.
 
     Parameters
@@ -58,6 +58,7 @@ class FeatEstimator(FittedMixin, ABC):
     ----------
     formula_ : the chosen `Formula`.
     front_ : the formulas that trade size against training error, smallest first. `formula_` is among them.
+    rivals_ : the other members of the front that the rows cannot tell from `formula_`.
     left_out_ : the columns that were not used, each with the reason.
     n_evaluations_ : the number of offspring made and scored.
     history_ : the evaluations made and the least training error, as a share of the variance, each time that it fell.
@@ -112,39 +113,24 @@ class FeatEstimator(FittedMixin, ABC):
         of_method = {field.name: overrides.pop(field.name) for field in fields(PaperMethod) if field.name in overrides}
         return cls(method=PaperMethod(**VARIANTS[variant] | of_method), **overrides)
 
-    @abstractmethod
-    def _targets(self, y: np.ndarray, weights: np.ndarray) -> tuple[list[np.ndarray], tuple[Any, ...] | None]:
-        """Return the columns to regress on, and the classes if there are any."""
-
-    def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
-        """Search for a formula. A weight counts as that many repeats. Ctrl-C keeps the best model so far."""
-        self._check_settings()
-        if y is None:
-            raise ValueError(f"{type(self).__name__} requires y to be passed, but the target y is None")
-        table, labels = as_table(X, self), column_or_1d(np.asarray(y), warn=True)
-        check_consistent_length(range(len(table)), labels)
-        if len(table) < 2 or not table.shape[1]:
-            raise ValueError(
-                f"A fit needs 2 rows and a column at least, but has {len(table)} sample(s) of {table.shape[1]} columns"
-            )
-        weights = _checked_weights(sample_weight, len(table))
-        targets, classes = self._targets(labels, weights)
-        inputs = learn_inputs(table, weights)
+    def _search(
+        self, training: Training, targets: list[np.ndarray], classes: tuple[Any, ...] | None, **known: Any
+    ) -> None:
+        """Find the formula for these target columns. `known` are further `Settings`."""
+        inputs = learn_inputs(training.table, training.sample_weights)
         report_left_out(inputs)
-        columns = [*inputs.encode(table, range(len(inputs.definitions)), warn=False).values()]
-        name = getattr(y, "name", None)
-        blank = Formula((0.0,), inputs, name if name and isinstance(name, str) else "y", classes)
-
-        run = Run(self, self.method or DefaultMethod(), self._settings(inputs), getattr(self, "_progress", None))
+        columns = [*inputs.encode(training.table, range(len(inputs.definitions)), warn=False).values()]
+        settings = self._settings(inputs)._replace(**known)
+        run = SearchRun(self, self.method or DefaultMethod(), settings, getattr(self, "_state", None))
         with one_thread():
-            front, chosen = run.fit(columns, targets, weights, blank)
-        self._progress = run.progress if self.warm_start else None
-        search = run.progress.search
-        self._adopt(front, chosen, search.evaluations, list(search.history), column_names(table) is not None)
-        return self
+            outcome = run.fit(columns, targets, training.weights, Formula((0.0,), inputs, training.target, classes))
+        self._state, progress = run.state if self.warm_start else None, run.state.progress
+        self._adopt(*outcome, progress.evaluations, progress.history, column_names(training.table) is not None)
 
     def _check_settings(self) -> None:
         check_jobs(1 if self.n_jobs is None else self.n_jobs)
+        if self.n_jobs not in (None, 1):
+            require_ray()
         check_number("effort", self.effort, Real, 1e-3, 1e4)
         for name, kind, least, most in (
             ("max_evaluations", Integral, 1, math.inf),
@@ -166,7 +152,7 @@ class FeatEstimator(FittedMixin, ABC):
         if self.configure is not None and not callable(self.configure):
             raise ValueError(f"configure must be a function that takes the toolbox, not {self.configure!r}")
         if self.method is not None:
-            if not hasattr(self.method, "set_up"):
+            if not hasattr(self.method, "plan"):
                 raise ValueError(f"method must be a search such as PaperMethod(), not {self.method!r}; see from_paper")
             self.method.check()
 
@@ -183,15 +169,5 @@ class FeatEstimator(FittedMixin, ABC):
             self.max_size,
             tuple(own_primitive(name, formula) for name, formula in own.items()),
             tuple(parse_typed(text, variables) for text in self.seed_formulas or ()),
+            inputs.definitions,
         )
-
-
-def _checked_weights(sample_weight: ArrayLike | None, rows: int) -> np.ndarray:
-    if sample_weight is None:
-        return np.ones(rows)
-    weights = check_array(sample_weight, ensure_2d=False, dtype=np.float64, input_name="sample_weight")
-    if weights.shape != (rows,):
-        raise ValueError(f"sample_weight has shape {weights.shape}, but there are {rows} rows")
-    if weights.min() < 0 or not weights.any():
-        raise ValueError("sample_weight must not be negative, and must hold at least one non-zero weight")
-    return weights

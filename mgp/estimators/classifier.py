@@ -1,6 +1,6 @@
 """FEAT for classification."""
 
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -9,6 +9,7 @@ from sklearn.base import ClassifierMixin
 from sklearn.utils.multiclass import check_classification_targets
 
 from mgp.estimators.base import FeatEstimator
+from mgp.estimators.training import checked_training
 
 MOST_CLASSES = 100
 
@@ -16,9 +17,16 @@ MOST_CLASSES = 100
 class FeatClassifier(ClassifierMixin, FeatEstimator):
     __doc__ = f"""Find short formulas whose softmax gives each class's probability.
 
-    The search regresses on a 0/1 column for each class, and logistic regression then fits the features that it found.
+    Every formula is fitted, and chosen, by the likelihood of logistic regression.
 
     {FeatEstimator.__doc__}"""
+
+    def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+        """Search for the formulas. A weight counts as that many repeats. Ctrl-C keeps the best model so far."""
+        self._check_settings()
+        training = checked_training(self, X, y, sample_weight)
+        self._search(training, *self._targets(training.labels, training.weights))
+        return self
 
     def _targets(self, y: np.ndarray, weights: np.ndarray) -> tuple[list[np.ndarray], tuple[Any, ...]]:
         if pd.isna(y).any():

@@ -28,9 +28,16 @@ class FittedMixin(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimat
         return tags
 
     def _adopt(
-        self, front: list[Formula], chosen: int, evaluations: int, history: list[tuple[int, float]], has_names: bool
+        self,
+        front: list[Formula],
+        chosen: int,
+        rivals: tuple[int, ...],
+        evaluations: int,
+        history: list[tuple[int, float]],
+        has_names: bool,
     ) -> None:
         self.front_, self.formula_, self.n_evaluations_, self.history_ = front, front[chosen], evaluations, history
+        self.rivals_ = [front[place] for place in rivals]
         inputs = self.formula_.inputs
         self.left_out_, self.n_features_in_ = dict(inputs.left_out), len(inputs.columns)
         self.feature_names_in_ = np.array(inputs.columns, object)
@@ -81,7 +88,7 @@ class FittedMixin(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimat
         """Return this model with another member of the front as its formula."""
         check_is_fitted(self, "formula_")
         selected = copy.copy(self)
-        selected.formula_ = member_of(self.front_, member)
+        selected.formula_, selected.rivals_ = member_of(self.front_, member), []
         return selected
 
     def shares(self, X: ArrayLike) -> pd.Series:
@@ -120,7 +127,18 @@ class FittedMixin(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimat
         settings = {name: value for name, value in given.items() if _is_data(value)}
         settings.pop("checkpoint", None)
         has_names = hasattr(self, "feature_names_in_")
-        storage.save(storage.Saved(self.front_, chosen, self.n_evaluations_, self.history_, settings, has_names), path)
+        storage.save(
+            storage.Saved(
+                self.front_,
+                chosen,
+                tuple(map(self.front_.index, self.rivals_)),
+                self.n_evaluations_,
+                self.history_,
+                settings,
+                has_names,
+            ),
+            path,
+        )
 
     def _repr_mimebundle_(self, **options: Any) -> dict[str, str]:
         if not hasattr(self, "formula_"):

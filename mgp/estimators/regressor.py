@@ -1,22 +1,67 @@
 """FEAT for regression."""
 
+from collections.abc import Callable, Mapping, Sequence
+from os import PathLike
+from typing import Self
+
 import numpy as np
-from sklearn.base import RegressorMixin
-from sklearn.utils import check_array
+from deap.base import Toolbox
+from numpy.typing import ArrayLike
 
 from mgp.estimators.base import FeatEstimator
+from mgp.estimators.training import checked_training, numeric_target
+from mgp.estimators.uncertain import UncertainRegressor
+from mgp.noise.selection import check_noise
+from mgp.search.schedule import Method
 
 
-class FeatRegressor(RegressorMixin, FeatEstimator):
-    __doc__ = f"Find a short formula that predicts a number.\n\n    {FeatEstimator.__doc__}"
+class FeatRegressor(UncertainRegressor, FeatEstimator):
+    __doc__ = f"""Find a short formula that predicts a number.
 
-    def _targets(self, y: np.ndarray, weights: np.ndarray) -> tuple[list[np.ndarray], None]:
-        if y.dtype.kind in "Mm":
-            raise ValueError(
-                "The target y must hold numbers, not dates or durations; convert it to a unit such as days"
-            )
-        try:
-            numbers = y if y.dtype.kind == "c" else y.astype(float)
-        except (TypeError, ValueError) as error:
-            raise ValueError(f"The target y must hold numbers: {error}") from None
-        return [check_array(numbers, ensure_2d=False, input_name="y")], None
+    `noise` is "normal", "relative", "poisson" or "robust", or "auto" to pick one from the data. After a fit, `noise_`
+    says which was used, `outliers_` lists the positions of the rows that a robust fit set aside, and `constants_` has
+    the errors of the formula's constants.
+
+    {FeatEstimator.__doc__}"""
+
+    noise: str
+
+    def __init__(
+        self,
+        *,
+        noise: str = "auto",
+        effort: float = 1.0,
+        max_evaluations: int | None = None,
+        max_time: float | None = None,
+        primitives: Sequence[str] | None = None,
+        own_primitives: Mapping[str, str] | None = None,
+        seed_formulas: Sequence[str] | None = None,
+        max_size: int | None = None,
+        max_features: int | None = None,
+        max_depth: int | None = None,
+        population_size: int | None = None,
+        method: Method | None = None,
+        configure: Callable[[Toolbox], object] | None = None,
+        warm_start: bool = False,
+        checkpoint: str | PathLike[str] | None = None,
+        n_jobs: int | None = 1,
+        verbose: bool | None = None,
+        random_state: int | np.random.Generator | np.random.RandomState | None = None,
+    ) -> None:
+        # scikit-learn reads the parameters from this signature, and wants each kept under its own name.
+        self.__dict__.update({name: value for name, value in locals().items() if name != "self"})
+
+    def fit(
+        self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None, sigma: ArrayLike | None = None
+    ) -> Self:
+        """Search for a formula. Ctrl-C keeps the best model so far.
+
+        A weight counts as that many repeats. `sigma` is each row's known standard error.
+        """
+        self._check_settings()
+        check_noise(self.noise, sigma is not None, may_pick=True)
+        training = checked_training(self, X, y, sample_weight, sigma)
+        target = numeric_target(training.labels)
+        self._search(training, [target], None, noise=self.noise, sigma=training.sigma)
+        self._list_outliers(training, target)
+        return self

@@ -1,10 +1,9 @@
-"""One run of the search for an estimator: its seed, workers, progress bar, checkpoints and interrupts."""
+"""One run of the search for an estimator: its seed, progress bar, checkpoints and interrupts."""
 
 import hashlib
 import pickle
 import time
 import warnings
-from functools import partial
 from numbers import Integral
 from pathlib import Path
 from typing import Any
@@ -16,22 +15,23 @@ from mgp.checks import check_number
 from mgp.files import check_writable
 from mgp.identity import identity
 from mgp.model.formula import Formula
+from mgp.noise.selection import class_noise, possible_noises
 from mgp.rows import distinct_rows
 from mgp.search import checkpoint
 from mgp.search.checkpoint import Checkpoint
-from mgp.search.loop import Search
-from mgp.search.method import Method, Settings, Setup, configured
+from mgp.search.execution import Execution, Progress
+from mgp.search.method import Settings
 from mgp.search.outcome import Outcome, conclude
-from mgp.search.parallel import Nursery
+from mgp.search.schedule import Method
 
 CHECKPOINT_SECONDS = 5.0
 _FREE_TO_CHANGE = ("max_evaluations", "max_time", "n_jobs", "verbose", "warm_start", "checkpoint", "configure")
 
 
-class Run:
+class SearchRun:
     """`earlier` is where a previous fit of the estimator stopped, if it was kept."""
 
-    progress: Checkpoint
+    state: Checkpoint
 
     def __init__(self, estimator: Any, method: Method, settings: Settings, earlier: Checkpoint | None) -> None:
         self._estimator, self._method, self._settings = estimator, method, settings
@@ -41,48 +41,58 @@ class Run:
         if self._file:
             check_writable(self._file)
             self._earlier = checkpoint.read(self._file) if self._file.exists() else self._earlier
+        if estimator.warm_start and hasattr(estimator, "formula_") and not self._earlier:
+            raise ValueError(
+                "warm_start has no search to continue: a model file keeps none, nor does a fit without warm_start. "
+                "Use `checkpoint` to continue in another process, or warm_start=False to start again."
+            )
 
     def fit(self, columns: list[np.ndarray], targets: list[np.ndarray], weights: np.ndarray, blank: Formula) -> Outcome:
         estimator = self._estimator
-        search = self._earlier.search if self._earlier else Search(_draw_seed(estimator.random_state))
+        progress = self._earlier.progress if self._earlier else Progress(_draw_seed(estimator.random_state))
+        plan = self._method.plan(self._settings, blank.classes is not None)
         self._method.compile()
         started = time.monotonic()
-        rows = distinct_rows(columns, targets, weights, search.seed)
-        self.progress = Checkpoint(search, self._digest(rows) if estimator.warm_start or self._file else "")
-        if self._earlier and self._earlier.digest != self.progress.digest:
+        rows = distinct_rows(columns, targets, weights, progress.seed)
+        self.state = Checkpoint(progress, self._digest(rows) if estimator.warm_start or self._file else "")
+        if self._earlier and self._earlier.digest != self.state.digest:
             source = (
                 f"The checkpoint {self._file}"
                 if self._file and self._file.exists()
                 else "The fit that warm_start continues"
             )
             raise ValueError(f"{source} had other rows or settings. Of the search's, only max_evaluations may change.")
-        set_up = partial(configured, self._method, rows, self._settings, estimator.configure)
-        setup = set_up()
-        with Nursery(setup, set_up, estimator.n_jobs or 1) as nursery:
-            self._search(setup, nursery, started + (estimator.max_time or setup.max_time))
+        settings = plan.settings
+        noises = [class_noise(rows)] if blank.classes else possible_noises(settings.noise, rows, bool(settings.sigma))
+        execution = Execution(plan, rows, noises, progress)
+        self._search(execution, started)
         try:
-            return conclude(search.archive, setup, rows, blank)
+            return conclude(execution.pool, execution.finalists, rows, settings, blank)
         except KeyboardInterrupt:
             warnings.warn(
                 "The search is over, and its model is being refitted. Ctrl-C again discards it.", stacklevel=3
             )
-            return conclude(search.archive, setup, rows, blank)
+            return conclude(execution.pool, execution.finalists, rows, settings, blank)
 
-    def _search(self, setup: Setup, nursery: Nursery, deadline: float) -> None:
-        search, verbose, saved = self.progress.search, self._estimator.verbose, time.monotonic()
-        hidden = None if verbose is None else not verbose
-        with tqdm(total=setup.max_evaluations, unit=" evaluations", disable=hidden, leave=False) as bar:
+    def _search(self, execution: Execution, started: float) -> None:
+        estimator, progress, saved = self._estimator, self.state.progress, time.monotonic()
+        hidden = None if estimator.verbose is None else not estimator.verbose
+        generations = execution.run(estimator.configure, estimator.n_jobs or 1, started, estimator.max_time)
+        with tqdm(total=estimator.max_evaluations, unit=" evaluations", disable=hidden, leave=False) as bar:
             try:
-                for _ in search.evolve(setup, nursery.breed_all, deadline):
-                    bar.update(search.evaluations - bar.n)
+                for _ in generations:
+                    bar.update(progress.evaluations - bar.n)
                     if self._file and time.monotonic() - saved > CHECKPOINT_SECONDS:
-                        checkpoint.write(self.progress, self._file)
+                        checkpoint.write(self.state, self._file)
                         saved = time.monotonic()
             except KeyboardInterrupt:
                 warnings.warn("The search was interrupted, so the model is the best one so far.", stacklevel=4)
+                execution.enter()
                 return  # The state may be half updated, so the last checkpoint stands.
+            finally:
+                generations.close()
         if self._file:
-            checkpoint.write(self.progress, self._file)
+            checkpoint.write(self.state, self._file)
 
     def _digest(self, rows: object) -> str:
         settings = self._estimator.get_params(deep=False)

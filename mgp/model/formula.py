@@ -3,7 +3,7 @@
 import math
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import partial
 from numbers import Integral
@@ -17,8 +17,21 @@ from scipy.special import softmax
 from mgp.checks import check_number
 from mgp.model import exports
 from mgp.model.domain import warn_outside_domain
-from mgp.program.algebra import as_sum
-from mgp.program.expression import Expression, Variable, columns_used, evaluate, map_constants, significant, size
+from mgp.model.uncertainty import Uncertainty
+from mgp.noise.regression import NOISES
+from mgp.program.algebra import as_sum, logarithm
+from mgp.program.constants import constants_in, with_constants
+from mgp.program.expression import (
+    Call,
+    Expression,
+    Sum,
+    Variable,
+    columns_used,
+    evaluate,
+    map_constants,
+    significant,
+    size,
+)
 from mgp.program.parsing import names_in, parse_typed
 from mgp.rows import Rows
 from mgp.tables.inputs import Definition, Inputs, as_table
@@ -43,6 +56,9 @@ class Formula:
     classes: tuple[Any, ...] | None = None
     training_error: float = math.nan  # The mean squared error, or the log loss. It flatters the formula.
     digits: int = 17  # The significant digits of each constant in text and LaTeX
+    noise: str = "normal"  # The model that a regression was fitted under
+    link: str = "identity"  # Or "log" if the terms' sum is under an exp, or "floor" if it is kept from going negative
+    uncertainty: Uncertainty | None = field(default=None, compare=False)
 
     @classmethod
     def parse(cls, text: str) -> Self:
@@ -61,13 +77,47 @@ class Formula:
     @property
     def definitions(self) -> dict[int, Definition]:
         """What each symbol means, by the number of its variable."""
-        used = sorted({column for expression in self.expressions for column in columns_used(expression)})
+        # A constant that was fitted to exactly zero hides its term from the expression, but not from the template.
+        expressions = [*self.expressions, self.uncertainty.template] if self.uncertainty else self.expressions
+        used = sorted({column for expression in expressions for column in columns_used(expression)})
         return {column: self.inputs.definitions[column] for column in used}
 
     @property
     def features(self) -> list[Expression]:
         """The terms of the outer sums, without their coefficients. A constant has the one feature 1."""
-        return list(dict.fromkeys(term for each in self.expressions for term, _ in as_sum(each).terms)) or [1.0]
+        return list(dict.fromkeys(term for each in self._sums for term, _ in each.terms)) or [1.0]
+
+    @property
+    def _sums(self) -> list[Sum]:
+        """The expressions without their link."""
+        match self.link, self.expressions:
+            case "floor", (Call("max", (inner, _)),):
+                return [as_sum(inner)]
+            case "log", (expression,):
+                return [as_sum(logarithm(expression))]
+        return list(map(as_sum, self.expressions))
+
+    @property
+    def constants(self) -> pd.DataFrame:
+        """By name, each constant's value, standard error and 95% limits. `with_names` shows where each stands."""
+        return self._uncertainty.constants()
+
+    def with_names(self) -> str:
+        """Return the formula with its constants' names in place of their values."""
+        template = self._uncertainty.template
+        names = dict(enumerate(constants_in(template), len(self.inputs.definitions)))
+        named = with_constants(template, {name: Variable(number) for number, name in names.items()})
+        inputs = {number: exports.quoted(each.name) for number, each in self.definitions.items()}
+        return replace(exports.text_writer(self), names=inputs | names)(named)
+
+    @property
+    def _uncertainty(self) -> Uncertainty:
+        if self.uncertainty is None:
+            raise ValueError(
+                "This formula has no error estimates. A classifier has none, nor has a formula that was only parsed, "
+                "or that was saved before mgp 0.3. Fit it with FormulaRegressor or FeatRegressor."
+            )
+        return self.uncertainty
 
     @property
     def labels(self) -> np.ndarray:
@@ -94,6 +144,11 @@ class Formula:
             return self.outputs(X)[:, 0]
         return self.labels[self.predict_proba(X).argmax(axis=1)]
 
+    def predict_interval(self, X: ArrayLike, level: float = 0.9, sigma: np.ndarray | None = None) -> np.ndarray:
+        """Return (rows, 2): the limits within which a new observation falls with the chance `level`."""
+        columns = self.inputs.encode(table := as_table(X), self.definitions, warn=False)
+        return self._uncertainty.interval(self.noise, columns, self.predict(table), level, sigma)
+
     def predict_proba(self, X: ArrayLike) -> np.ndarray:
         if self.classes is None:
             raise ValueError("A regression has no probabilities")
@@ -114,9 +169,7 @@ class Formula:
 
     def shares(self, X: ArrayLike) -> pd.Series:
         """Return each feature's share of the prediction on these rows: how far its term moves it, out of 1."""
-        coefficients = [
-            [dict(as_sum(each).terms).get(feature, 0.0) for feature in self.features] for each in self.expressions
-        ]
+        coefficients = [[dict(each.terms).get(feature, 0.0) for feature in self.features] for each in self._sums]
         spreads = np.abs(coefficients).sum(axis=0) * self.transform(X).std(axis=0)
         return pd.Series(spreads / (spreads.sum() or 1), map(exports.text_writer(self), self.features), name="share")
 
@@ -151,7 +204,7 @@ class Formula:
         return f"Formula(size={self.size}, training_error={self.training_error:.4g}: {self})"
 
     def _repr_latex_(self) -> str:
-        return rf"$\displaystyle {self.to_latex()}$"
+        return rf"$\displaystyle {exports.to_latex(self, keep_unicode=True)}$"
 
     def _evaluate(self, expressions: tuple[Expression, ...], X: ArrayLike) -> np.ndarray:
         table = as_table(X)
@@ -174,11 +227,14 @@ def with_enough_digits(formula: Formula, rows: Rows) -> Formula:
     """Show the fewest digits whose rounding is lost in the formula's own error, so that copying the text is safe."""
     columns = rows.inputs[:, :_PROBE_ROWS]
     exact = np.array([evaluate(each, columns) for each in formula.expressions])
-    allowed = 0.01 * math.sqrt(formula.training_error) + 1e-10 * np.abs(exact).max()
+    error = math.sqrt(formula.training_error)
+    if formula.uncertainty:
+        error = formula.uncertainty.scale * NOISES[formula.noise]().deviation(exact)
+    allowed = 0.01 * error + 1e-10 * np.abs(exact).max()
     for digits in range(4, 17):
         shown = [
             evaluate(map_constants(each, partial(significant, digits=digits)), columns) for each in formula.expressions
         ]
-        if np.abs(shown - exact).max() <= allowed:
+        if (np.abs(shown - exact) <= allowed).all():
             return replace(formula, digits=digits)
     return formula

@@ -1,89 +1,72 @@
-"""Turn a near-exact fit into a law: refit its constants in float64, and round those that the data says are round."""
+"""Round those constants of a law that the data says are round."""
 
 import math
-from collections.abc import Callable, Iterator
-from typing import NamedTuple
+from collections.abc import Iterator
 
 import numpy as np
-from scipy.optimize import least_squares
 
-from mgp.model.refit import Refit
+from mgp.model.fitter import Fit, curvature, fit_constants, free_constants
 from mgp.model.tidying import factored, multiplied_out
+from mgp.noise.base import Noise
 from mgp.program.algebra import normalised
-from mgp.program.expression import Expression, evaluate, map_constants, significant, size
-from mgp.rows import Rows, mean_and_spread
+from mgp.program.constants import filled_in, template_of, with_values
+from mgp.program.expression import Expression, significant, size
+from mgp.rows import Rows
 
-NEAR_EXACT = 3e-3  # The share of the target's variance that a law may leave unexplained
-_MOST_CONSTANTS, _MOST_ROWS = 16, 5000
-_TOLERANCE_IN_ROWS = 100  # All the roundings together may add the error of this many average rows.
+_MOST_CONSTANTS, _MOST_STEPS = 16, 30
 _MOST_STANDARD_ERRORS = 3.5
 # A round number must be this many standard errors from the next one as round, or a match means nothing.
 _LEAST_SEPARATION = 30
-_MOST_STEPS = 12
-_PRECISION = 1e-11  # No fit is trusted beyond this share of the target's spread.
 
 
-class _Fit(NamedTuple):
-    expression: Expression
-    constants: np.ndarray  # Those that are not round
-    standard_errors: np.ndarray
-    error: float  # The mean square, as a share of the target's variance
-    noise: float  # The rise in that error from moving a constant by one standard error
+def refitted(template: Expression, rows: Rows, noise: Noise) -> Fit:
+    """Fit a template that is near its optimum already."""
+    return fit_constants(template, rows, noise, steps=_MOST_STEPS, tolerance=1e-9)
 
 
-def with_round_constants(refit: Refit, rows: Rows) -> Refit:
-    """Return the shortest rounding of a near-exact fit that matches the rows as well, within their noise."""
-    spread, sample = mean_and_spread(rows.targets[0], rows.weights)[1], rows.take(slice(_MOST_ROWS))
-    if not math.sqrt(refit.mse / NEAR_EXACT) < spread:
-        return refit
-    with np.errstate(all="ignore"):
-        law = _shortest(refit.expression, sample)
-        mse = float(np.average((evaluate(law, rows.inputs) - rows.targets[0]) ** 2, weights=rows.weights))
-        tolerated = refit.mse * (1 + _TOLERANCE_IN_ROWS / sample.length) + np.square(1e-7 * spread)
-    return Refit(law, mse) if mse <= tolerated else refit
-
-
-def _shortest(expression: Expression, rows: Rows) -> Expression:
-    """Round the expression as it is, and then multiplied out, since rounding can leave parts that cancel."""
-    rounded = _rounded(expression, rows)
+def with_round_constants(law: Expression, rows: Rows, noise: Noise) -> Expression:
+    """Round the law as it is, and then multiplied out, since rounding can leave parts that cancel."""
+    rounded = _rounded(law, rows, noise)
     expanded = multiplied_out(rounded)
-    return min(map(factored, [rounded, _rounded(expanded, rows) if expanded != rounded else rounded]), key=size)
+    return min(map(factored, [rounded, _rounded(expanded, rows, noise) if expanded != rounded else rounded]), key=size)
 
 
-def _rounded(expression: Expression, rows: Rows) -> Expression:
-    fit = _refit(expression, rows) if len(_constants(expression)) <= min(_MOST_CONSTANTS, rows.length / 5) else None
-    while fit is not None:
-        for _, index, value in sorted(_roundings(fit)):
-            constants = fit.constants.copy()
-            constants[index] = value
-            trial = _refit(normalised(_with_constants(fit.expression, constants)), rows)
-            if (
-                trial
-                and len(trial.constants) < len(constants)
-                and trial.error <= fit.error + 2 * _MOST_STANDARD_ERRORS**2 * fit.noise
-            ):
+def _rounded(law: Expression, rows: Rows, noise: Noise) -> Expression:
+    if len(free_constants(template := template_of(law, is_round))) > min(_MOST_CONSTANTS, rows.length - 1):
+        return law
+    fit = refitted(template, rows, noise)
+    while math.isfinite(fit.loss):
+        for _, name, value in sorted(_roundings(fit, rows)):
+            simpler = normalised(filled_in(with_values(fit.template, {name: value})))
+            trial = refitted(template_of(simpler, is_round), rows, fit.noise)
+            is_simpler = len(free_constants(trial.template)) < len(free_constants(fit.template))
+            if is_simpler and (trial.loss - fit.loss) * rows.observations.sum() <= _MOST_STANDARD_ERRORS**2:
                 fit = trial
                 break
         else:
-            return normalised(fit.expression)
-    return expression
+            return normalised(filled_in(fit.template))
+    return law
 
 
-def _roundings(fit: _Fit) -> Iterator[tuple[float, int, float]]:
-    """Yield a priority, a constant's index and a round value for it, wherever the data allows one."""
-    for index, (value, error) in enumerate(zip(fit.constants.tolist(), fit.standard_errors.tolist(), strict=True)):
-        if not error > 0:
-            continue
-        if abs(value) < _MOST_STANDARD_ERRORS * error:
-            yield abs(value) / error, index, 0.0
+def _roundings(fit: Fit, rows: Rows) -> Iterator[tuple[float, str, float]]:
+    """Yield a priority, a constant's name and a round value for it, wherever the data allows one."""
+    if not (constants := free_constants(fit.template)):
+        return
+    observations, root, _, confounded = rows.observations.sum(), *curvature(fit, rows, list(constants))
+    deviance = fit.noise.deviance(rows.targets, fit.mean)[0] @ rows.counts
+    dispersion = deviance / max(observations - len(constants), 1)
+    dispersion += fit.noise.resolution(rows.targets, rows.shares) * observations
+    errors = np.hypot.reduce(root, axis=1, initial=0) * math.sqrt(dispersion)
+    for (name, value), error, is_spare in zip(constants.items(), errors.tolist(), confounded, strict=True):
+        if is_spare:  # The others can make up for any value.
+            yield from ((0.0, name, each) for each in (0.0, math.copysign(1, value)))
+        elif abs(value) < _MOST_STANDARD_ERRORS * error:
+            yield abs(value) / error, name, 0.0
         for step, nearest in _grids(value):
             # Whole numbers and halves are likely enough beforehand to need less evidence.
             separation = _LEAST_SEPARATION / 5 if nearest % 0.5 == 0 and step <= 1 else _LEAST_SEPARATION
-            if (
-                nearest
-                and abs(value - nearest) < _MOST_STANDARD_ERRORS * error < _MOST_STANDARD_ERRORS * step / separation
-            ):
-                yield _MOST_STANDARD_ERRORS * (nearest % 0.5 != 0) + abs(value - nearest) / error, index, nearest
+            if nearest and abs(value - nearest) < _MOST_STANDARD_ERRORS * error and error < step / separation:
+                yield _MOST_STANDARD_ERRORS * (nearest % 0.5 != 0) + abs(value - nearest) / error, name, nearest
                 break
 
 
@@ -96,71 +79,5 @@ def _grids(value: float) -> Iterator[tuple[float, float]]:
         yield 10.0 ** (math.floor(math.log10(abs(value) or 1)) + 1 - digits), significant(value, digits)
 
 
-def _is_round(value: float) -> bool:
+def is_round(value: float) -> bool:
     return not math.isfinite(value) or any(value == nearest for _, nearest in _grids(value))
-
-
-def _constants(expression: Expression) -> list[float]:
-    found: list[float] = []
-
-    def note(value: float) -> float:
-        found.append(value)
-        return value
-
-    map_constants(expression, note)
-    return [value for value in found if not _is_round(value)]
-
-
-def _with_constants(expression: Expression, constants: np.ndarray) -> Expression:
-    values = iter(constants.tolist())
-    return map_constants(expression, lambda value: value if _is_round(value) else next(values))
-
-
-def _refit(expression: Expression, rows: Rows) -> _Fit | None:
-    """Fit the constants that are not round by least squares. Return None if the expression is not finite."""
-    start, target = np.array(_constants(expression)), rows.targets[0]
-    scaling = np.sqrt(rows.weights / rows.weights.sum()) / mean_and_spread(target, rows.weights)[1]
-
-    def residuals(constants: np.ndarray) -> np.ndarray:
-        return (evaluate(_with_constants(expression, constants), rows.inputs) - target) * scaling
-
-    constants, misfit, slopes = start, residuals(start), np.zeros((rows.length, 0))
-    if not np.isfinite(misfit).all():
-        return None
-    units = np.array([_unit(residuals, start, misfit, index) for index in range(len(start))])
-    if len(start):
-        try:
-            found = least_squares(
-                lambda moves: residuals(start + (moves - 1) * units),
-                np.ones(len(start)),
-                method="trf",  # SciPy 1.17's "lm" can give the same call different last digits.
-                max_nfev=_MOST_STEPS * (len(start) + 1),
-                ftol=1e-10,
-                xtol=1e-14,
-                gtol=1e-15,
-            )
-        except ValueError:  # The slopes are not finite.
-            return None
-        constants, misfit, slopes = start + (found.x - 1) * units, found.fun, found.jac
-    if not (np.isfinite(misfit).all() and np.isfinite(slopes).all()):
-        return None
-    error = float(misfit @ misfit)
-    # White's sandwich estimate, since the noise of a law usually grows with its value.
-    squares = misfit**2 + error / rows.length / 2 + _PRECISION**2
-    standard_errors = np.sqrt(np.linalg.pinv(slopes, rcond=1e-7) ** 2 @ squares) * units
-    noise = float(squares @ squares / squares.sum())
-    free = [not _is_round(value) for value in constants.tolist()]  # An exact fit may land on a round number.
-    return _Fit(_with_constants(expression, constants), constants[free], standard_errors[free], error, noise)
-
-
-def _unit(
-    residuals: Callable[[np.ndarray], np.ndarray], constants: np.ndarray, misfit: np.ndarray, index: int
-) -> float:
-    """Find the change in one constant that moves the fit by the target's spread. Its own size may say nothing."""
-    step = abs(constants[index]) * 1e-6
-    for _ in range(8):
-        change = float(np.linalg.norm(residuals(constants + step * (np.arange(len(constants)) == index)) - misfit))
-        if change > 1e-10:
-            return step / change
-        step *= 1e3
-    return abs(constants[index])

@@ -4,11 +4,10 @@ That is text only from the columns that the chosen formula uses, and figures onl
 formula uses. The columns' names stay, since an array or a sheet is matched to them by position.
 """
 
-from collections.abc import Mapping
 from dataclasses import replace
 
 from mgp.model.formula import Formula
-from mgp.program.expression import Expression, Variable, rebuilt
+from mgp.program.expression import renumbered
 
 
 def shareable(front: list[Formula], chosen: Formula) -> dict[int, Formula]:
@@ -22,16 +21,15 @@ def shareable(front: list[Formula], chosen: Formula) -> dict[int, Formula]:
     )
     numbers = {old: new for new, old in enumerate(used)}
     return {
-        place: replace(each, inputs=inputs, expressions=tuple(_renumbered(part, numbers) for part in each.expressions))
+        place: replace(
+            each,
+            inputs=inputs,
+            expressions=tuple(renumbered(part, numbers) for part in each.expressions),
+            uncertainty=each.uncertainty and each.uncertainty.renumbered(numbers),
+        )
         for place, each in kept.items()
     }
 
 
 def _text_columns(formula: Formula) -> set[str]:
     return {each.column for each in formula.definitions.values() if each.kind == "category"}
-
-
-def _renumbered(expression: Expression, numbers: Mapping[int, int]) -> Expression:
-    if isinstance(expression, Variable):
-        return expression._replace(column=numbers[expression.column])
-    return rebuilt(expression, lambda part: _renumbered(part, numbers))

@@ -11,16 +11,20 @@ from mgp.files import write_atomically
 from mgp.model.exports import quoted
 from mgp.model.formula import Formula
 from mgp.model.sharing import shareable
-from mgp.program.expression import ARITY, MOST_NESTING, Call, Expression, Product, Sum, Variable
+from mgp.model.uncertainty import NORMAL_SCORES, PREDICTION, Trend, Uncertainty
+from mgp.noise.regression import NOISES
+from mgp.program.constants import constants_in
+from mgp.program.expression import ARITY, MOST_NESTING, Call, Constant, Expression, Product, Sum, Variable, columns_used
 from mgp.tables.inputs import Definition, Inputs
 
-FORMAT, FORMAT_VERSION = "mgp-model", 1
+FORMAT, FORMAT_VERSION = "mgp-model", 2
 MOST_BYTES = 64 << 20
 
 
 class Saved(NamedTuple):
     front: list[Formula]
     chosen: int  # A place in the front
+    rivals: tuple[int, ...]  # More places
     evaluations: int
     history: list[tuple[int, float]]
     settings: dict[str, Any]
@@ -42,6 +46,9 @@ def save(saved: Saved, path: str | PathLike[str]) -> None:
                 "expressions": list(map(_written, formula.expressions)),
                 "training_error": formula.training_error if math.isfinite(formula.training_error) else None,
                 "digits": formula.digits,
+                "noise": formula.noise,
+                "link": formula.link,
+                "uncertainty": formula.uncertainty and _written_uncertainty(formula.uncertainty),
             }
             for formula in saved.front
         ],
@@ -67,13 +74,22 @@ def _narrowed(saved: Saved) -> Saved:
             quoted(each.name) for each in chosen.inputs.definitions if each.category and each.column not in shown
         ]
         settings = settings | {"seed_formulas": [seed for seed in seeds if not any(name in seed for name in withheld)]}
-    return saved._replace(front=list(members.values()), chosen=list(members).index(saved.chosen), settings=settings)
+    places = {old: new for new, old in enumerate(members)}
+    rivals = tuple(places[each] for each in saved.rivals if each in places)
+    return saved._replace(front=list(members.values()), chosen=places[saved.chosen], rivals=rivals, settings=settings)
+
+
+def _written_uncertainty(uncertainty: Uncertainty) -> dict[str, Any]:
+    errors = [each if math.isfinite(each) else None for each in uncertainty.errors]
+    return uncertainty._asdict() | {"template": _written(uncertainty.template), "errors": errors}
 
 
 def _written(expression: Expression) -> Any:
     match expression:
         case Variable(column):
             return ["input", column]
+        case Constant(name, value, fixed):
+            return ["constant", name, value, fixed]
         case Sum(constant, terms):
             return ["sum", constant, [[_written(term), coefficient] for term, coefficient in terms]]
         case Product(factors):
@@ -95,10 +111,16 @@ def load(path: str | PathLike[str]) -> Saved:
     if isinstance(version := document.get("version"), int) and version > FORMAT_VERSION:
         raise ValueError(f"{path} has format version {version}, from a later mgp; this one reads {FORMAT_VERSION}")
     try:
-        _require(version == FORMAT_VERSION, "its version")
-        return _saved(document)
+        _require(version in (1, FORMAT_VERSION), "its version")
+        return _saved(_from_version_1(document) if version == 1 else document)
     except (ValueError, TypeError, KeyError, AttributeError, OverflowError) as error:
         raise ValueError(f"{path} is damaged: {'it lacks ' * isinstance(error, KeyError)}{error}") from None
+
+
+def _from_version_1(document: dict[str, Any]) -> dict[str, Any]:
+    """Its formulas were fitted by least squares, and have no error estimates."""
+    front = [member | {"noise": "normal", "link": "identity", "uncertainty": None} for member in document["front"]]
+    return document | {"front": front, "rivals": []}
 
 
 def _require(holds: object, what: str) -> None:
@@ -131,11 +153,43 @@ def _saved(document: dict[str, Any]) -> Saved:
         _require(len(expressions) == (len(classes) if classes and len(classes) > 2 else 1), "the number of expressions")
         _require(type(member["digits"]) is int and 1 <= member["digits"] <= 17, "the number of digits")
         error = math.inf if member["training_error"] is None else _number(member["training_error"])
-        front.append(Formula(expressions, inputs, target, classes and tuple(classes), error, member["digits"]))
-    _require(type(document["chosen"]) is int and 0 <= document["chosen"] < len(front), "the choice of formula")
+        _require(member["noise"] in NOISES and member["link"] in ("identity", "log", "floor"), "the noise model")
+        _require(not any(map(constants_in, expressions)), "a part of its formula")
+        uncertainty = member["uncertainty"] and _uncertainty(member["uncertainty"], len(inputs.definitions))
+        fitted = (error, member["digits"], member["noise"], member["link"], uncertainty or None)
+        front.append(Formula(expressions, inputs, target, classes and tuple(classes), *fitted))
+    chosen, rivals = document["chosen"], tuple(document["rivals"])
+    _require(all(type(each) is int and 0 <= each < len(front) for each in (chosen, *rivals)), "the choice of formula")
     history = [(int(_number(evaluations)), _number(error)) for evaluations, error in document["history"]]
     evaluations, settings = int(_number(document["evaluations"])), dict(document["settings"])
-    return Saved(front, document["chosen"], evaluations, history, settings, bool(document["has_names"]))
+    return Saved(front, chosen, rivals, evaluations, history, settings, bool(document["has_names"]))
+
+
+def _numbers(values: Any) -> tuple[float, ...]:
+    return tuple(map(_number, values))
+
+
+def _uncertainty(written: dict[str, Any], variables: int) -> Uncertainty:
+    found = Uncertainty(
+        _expression(written["template"], variables, 0),
+        tuple(math.nan if each is None else _number(each) for each in written["errors"]),
+        tuple(written["notes"]),
+        tuple(map(_numbers, written["root"])),
+        _number(written["residual_freedom"]),
+        _number(written["scale"]),
+        tuple(written["testable"]),
+        tuple(Trend(along, _numbers(knots), _numbers(factors)) for along, knots, factors in written["trends"]),
+        _numbers(written["quantiles"]),
+        bool(written["is_nonnegative"]),
+    )
+    count, drivers = len(constants_in(found.template)), [PREDICTION, *columns_used(found.template)]
+    _require(len(found.errors) == len(found.notes) == count and _are_text(found.notes, found.testable), "a constant")
+    _require(len(found.root) in (0, count) and len(set(map(len, found.root))) <= 1, "a covariance")
+    _require(
+        all(each.along in drivers and len(each.knots) == len(each.factors) > 0 for each in found.trends), "a trend"
+    )
+    _require(len(found.quantiles) in (0, len(NORMAL_SCORES)), "a list of quantiles")
+    return found
 
 
 def _inputs(written: dict[str, Any]) -> Inputs:
@@ -164,6 +218,8 @@ def _expression(written: Any, variables: int, depth: int) -> Expression:
     match written:
         case ["input", int(column)] if 0 <= column < variables:
             return Variable(int(column))
+        case ["constant", str(name), value, bool(fixed)]:
+            return Constant(name, _number(value), fixed)
         case ["sum", constant, list(terms)] if terms:
             return Sum(_number(constant), pairs(terms))
         case ["product", list(factors)] if factors:

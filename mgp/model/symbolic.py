@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 import sympy
 
-from mgp.program.expression import Call, Expression, Product, Sum, Variable
+from mgp.program.expression import Call, Constant, Expression, Product, Sum, Variable
 
 _FUNCTIONS = {
     "abs": sympy.Abs,
@@ -39,6 +39,8 @@ def to_sympy(expression: Expression, names: Sequence[str]) -> sympy.Expr:
             return sympy.Mul(*(_raised(to_sympy(base, names), exponent) for base, exponent in factors), evaluate=False)
         case Call(function, args):
             return _FUNCTIONS[function](*(to_sympy(arg, names) for arg in args), evaluate=False)
+        case Constant(name):
+            return sympy.Symbol(name)
     return _number(expression)
 
 

@@ -1,11 +1,10 @@
 """Rewrites that shorten a fitted expression without changing its value on the data."""
 
 import math
-from collections import defaultdict
 from itertools import product as combinations
 
-from mgp.program.algebra import as_sum, is_nonnegative, linear, normalised, product
-from mgp.program.expression import Call, Expression, Product, Sum, Variable, rebuilt, size
+from mgp.program.algebra import as_sum, linear, normalised, product
+from mgp.program.expression import Expression, Product, Sum, Variable, rebuilt, size
 
 _MOST_TERMS = 12
 
@@ -56,29 +55,6 @@ def factored(expression: Expression) -> Expression:
     return expression if best is expression else factored(best)
 
 
-def guarded(expression: Expression) -> Expression:
-    """Forget the inputs' signs, and put back the absolute values that keep roots and logarithms real on any input."""
-    match rebuilt(expression, guarded):
-        case Variable(column):
-            return Variable(column)
-        case Call(("log" | "pow") as function, (first, *others)):
-            return Call(function, (_magnitude(first), *others))
-        case Product(factors):
-            safe, roots = [], defaultdict(list)
-            for base, exponent in factors:
-                if exponent % 1 == 0 or is_nonnegative(base):
-                    safe.append((base, exponent))
-                else:
-                    roots[abs(exponent)].append((base, math.copysign(1, exponent)))
-            for exponent, bases in roots.items():  # Factors under the same root share one absolute value.
-                if len(bases) == 1:
-                    safe.append((_magnitude(bases[0][0]), exponent * bases[0][1]))
-                else:
-                    safe.append((_magnitude(Product(tuple(bases))), exponent))
-            return Product(tuple(safe))
-        case other:
-            return other
-
-
-def _magnitude(expression: Expression) -> Expression:
-    return expression if is_nonnegative(expression) else Call("abs", (expression,))
+def unsigned(expression: Expression) -> Expression:
+    """Forget which inputs were never negative in training."""
+    return Variable(expression.column) if isinstance(expression, Variable) else rebuilt(expression, unsigned)

@@ -126,6 +126,16 @@ def call(function: str, *args: Expression) -> Expression:
     return Call(function, args)
 
 
+def logarithm(expression: Expression) -> Expression:
+    """Return the logarithm of a product of positive factors, as a sum."""
+    match expression:
+        case Sum(0.0, ((term, coefficient),)) if coefficient > 0:
+            return linear([(logarithm(term), 1.0)], math.log(coefficient))
+        case Product(factors):
+            return linear((logarithm(base), exponent) for base, exponent in factors)
+    return call("log", expression)
+
+
 def normalised(expression: Expression) -> Expression:
     """Bring any expression into normal form."""
     match rebuilt(expression, normalised):

@@ -32,7 +32,15 @@ Columns: TypeAlias = Sequence[np.ndarray] | Mapping[int, np.ndarray] | np.ndarra
 
 class Variable(NamedTuple):
     column: int
-    nonnegative: bool = False  # Lets the algebra drop absolute values, until `mgp.model.tidying` guards the result.
+    nonnegative: bool = False  # In the training rows. It lets the algebra drop absolute values.
+
+
+class Constant(NamedTuple):
+    """A number with a name, which the fitter may change unless it is fixed. See `mgp.program.constants`."""
+
+    name: str
+    value: float
+    fixed: bool = False
 
 
 class Sum(NamedTuple):
@@ -53,7 +61,7 @@ class Call(NamedTuple):
     args: tuple["Expression", ...]
 
 
-Expression: TypeAlias = float | Variable | Sum | Product | Call
+Expression: TypeAlias = float | Constant | Variable | Sum | Product | Call
 
 
 def evaluate(expression: Expression, columns: Columns, rows: int | None = None) -> np.ndarray:
@@ -67,6 +75,8 @@ def _value(expression: Expression, columns: Columns) -> np.ndarray:
     match expression:
         case Variable(column):
             return columns[column]
+        case Constant(_, value):
+            return np.asarray(value)
         case Sum(constant, terms):
             return sum((coefficient * _value(term, columns) for term, coefficient in terms), np.asarray(constant))
         case Product(factors):
@@ -116,6 +126,12 @@ def rebuilt(
 def map_constants(expression: Expression, change: Callable[[float], float]) -> Expression:
     """Return the same shape with `change` applied to every constant, in a fixed order."""
     return rebuilt(expression, lambda part: map_constants(part, change), change)
+
+
+def renumbered(expression: Expression, numbers: Mapping[int, int]) -> Expression:
+    if isinstance(expression, Variable):
+        return expression._replace(column=numbers[expression.column])
+    return rebuilt(expression, lambda part: renumbered(part, numbers))
 
 
 def significant(value: float, digits: int) -> float:

@@ -28,7 +28,7 @@ class Translator(NamedTuple):
         top, *rest = self._plain(expression)
         return [top.with_edge(weight * top.weight, weight * top.offset + offset), *rest]
 
-    def _plain(self, expression: Variable | Sum | Product | Call) -> list[Node]:
+    def _plain(self, expression: Expression) -> list[Node]:
         match expression:
             case Variable(column):
                 return [leaf(column)]

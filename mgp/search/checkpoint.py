@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from mgp.files import write_atomically
-from mgp.search.loop import Search
+from mgp.search.execution import Progress
 
-_HEADER = b"mgp checkpoint 1\n"
+_HEADER = b"mgp checkpoint 2\n"
 # Unpickling can call whatever it names, so it may name only these.
 _ALLOWED = {
     "mgp.program.individual": {"Fit", "Individual", "Limits", "Losses"},
@@ -16,6 +16,7 @@ _ALLOWED = {
     "mgp.program.tree": {"Function", "Leaf", "Tree", "_shared_symbol", "_tuned_tree"},
     "mgp.search.breeder": {"Task"},
     "mgp.search.checkpoint": {"Checkpoint"},
+    "mgp.search.execution": {"Progress"},
     "mgp.search.loop": {"Search"},
     "mgp.search.method": {"Stage"},
     "numpy": {"dtype", "ndarray"},
@@ -25,7 +26,7 @@ _ALLOWED = {
 
 
 class Checkpoint(NamedTuple):
-    search: Search
+    progress: Progress
     digest: str  # Of the rows and the settings that shape the search
 
 

@@ -61,7 +61,6 @@ class Search:
             return stage
         if stage := setup.next_stage(SearchState(self.stages, self.archive, setup.max_evaluations - self.evaluations)):
             self.stages.append(stage.name)
-            self.evaluations += stage.spent
             self._begin(stage)
         return stage
 

@@ -1,16 +1,16 @@
-"""What a method hands to the loop."""
+"""What a toolbox is set up from, and what it hands to the loop."""
 
 import math
-from collections.abc import Callable
-from typing import NamedTuple, Protocol
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 from deap.base import Toolbox
 
-from mgp.program.expression import Expression
+from mgp.program.expression import Expression, size
 from mgp.program.individual import Individual, Limits
 from mgp.program.primitive_set import built_in
 from mgp.program.tree import Function, Tree
-from mgp.rows import Rows
+from mgp.search.tuning import Tuning
 from mgp.tables.inputs import Definition
 
 
@@ -28,9 +28,19 @@ class Settings(NamedTuple):
     seeds: tuple[Expression, ...] = ()  # Formulas to start from, over the columns of the rows
     definitions: tuple[Definition, ...] = ()  # What each column of the rows is: a number, or the mark of a category
     monotone: tuple[tuple[int, int], ...] = ()  # Columns along which a formula may only rise (1) or only fall (-1)
+    noise: str = "auto"
+    sigma: float | None = None  # The known error of an observation of average weight
+    seeks_laws: bool = True  # Whether near-exact formulas have all their constants refitted and rounded
+    tuning: Tuning = Tuning()
+    share: float = 1.0  # Of the toolbox's budget, for this phase
+    starts: tuple[list[Tree], ...] = ()  # The archive of the toolbox's last phase
 
     def functions(self, usual: tuple[str, ...]) -> tuple[Function, ...]:
         return built_in(usual if self.primitives is None else self.primitives) + self.own_primitives
+
+    def admit(self, expressions: Sequence[Expression]) -> bool:
+        """Say whether a fitted formula is one that the user allows."""
+        return sum(map(size, expressions)) <= (self.max_size or math.inf)
 
 
 class Stage(NamedTuple):
@@ -43,7 +53,6 @@ class Stage(NamedTuple):
     max_evaluations: float
     patience: int  # Generations without progress
     least_progress: float = 0.0
-    spent: int = 0  # Evaluations that went into finding the starts
 
 
 class SearchState(NamedTuple):
@@ -63,29 +72,8 @@ class Setup(NamedTuple):
     """A search, ready to run. docs/feat.md lists the steps that its toolbox must have."""
 
     toolbox: Toolbox
-    inputs: list[Expression]  # What each of the engine's input columns is, in the user's units
-    references: list[Individual]  # Models that need no search and may be chosen; the first is the constant
     next_stage: Callable[[SearchState], Stage | None]
     crossover_rate: float
     max_evaluations: int
     max_time: float = math.inf
-    max_size: float = math.inf
-    seeks_laws: bool = False  # Whether a near-exact fit has its constants refitted and rounded
-
-
-class Method(Protocol):
-    def check(self) -> None:
-        """Refuse impossible settings."""
-
-    def set_up(self, rows: Rows, settings: Settings) -> Setup: ...
-
-    def compile(self) -> None:
-        """Load the kernels, which is not part of the time allowed."""
-
-
-def configured(method: Method, rows: Rows, settings: Settings, configure: Callable[[Toolbox], object] | None) -> Setup:
-    """Set a search up and let the user change its toolbox. Every process that breeds does this for itself."""
-    setup = method.set_up(rows, settings)
-    if configure:
-        configure(setup.toolbox)
-    return setup
+    constant: Individual | None = None  # For a toolbox that has a `choose` step, which may pick it

@@ -1,93 +1,130 @@
-"""From a search's archive to formulas in the user's units."""
+"""From the pool of candidates to the front of formulas that the user gets."""
 
 from dataclasses import replace
-from random import Random
+from statistics import median
 from typing import NamedTuple
 
-from mgp.model.formula import Formula, with_enough_digits
-from mgp.model.logistic import logistic_fit
-from mgp.model.refit import Moments, Refit, without_dependent_terms
-from mgp.model.rounding import with_round_constants
-from mgp.model.tidying import guarded
-from mgp.operators.convention import seeded
-from mgp.program.individual import Individual
-from mgp.program.tree import to_expression
-from mgp.rows import Rows
-from mgp.search.method import Setup
+import numpy as np
 
-_MOST_CLASSIFIERS = 12  # A logistic fit is slow beside a linear one, so their front is thinned.
+from mgp.model.fitter import Fit
+from mgp.model.formula import Formula, with_enough_digits
+from mgp.model.glm import without_dependent_terms
+from mgp.model.inference import after_search
+from mgp.model.rounding import is_round
+from mgp.model.tidying import unsigned
+from mgp.noise.links import LOG
+from mgp.noise.regression import RegressionNoise
+from mgp.program.constants import template_of
+from mgp.program.expression import Call, Expression, evaluate, map_constants
+from mgp.rows import Rows
+from mgp.search.candidates import Candidate, Fitter
+from mgp.search.choice import Choice
+from mgp.search.method import Settings
+from mgp.search.pool import Pool
+from mgp.search.proposal import Law, Terms
+
+_MOST_RIVALS = 4
+_ROWS_FOR_INTERVALS = {True: 20_000, False: 1000}  # By whether the formula is the chosen one
 
 
 class Outcome(NamedTuple):
     front: list[Formula]  # By rising size
     chosen: int
+    rivals: tuple[int, ...] = ()  # The members that the rows cannot tell from the chosen one
 
 
-class _Candidate(NamedTuple):
-    member: Individual
-    formula: Formula
-    refit: Refit | None = None
+def conclude(pool: Pool, finalists: list[Candidate], rows: Rows, settings: Settings, blank: Formula) -> Outcome:
+    """Choose, refit the winner on all the `rows`, and give every member of the front its uncertainty.
 
-
-def conclude(archive: list[Individual], setup: Setup, rows: Rows, blank: Formula) -> Outcome:
-    """Refit the archive in float64 on all the rows, and choose among the members within the size allowed.
-
-    `blank` has the inputs, the target's name and any classes, which every formula shares.
+    `finalists` are those that a toolbox's own ``choose`` has picked, if there are any. `blank` has the inputs, the
+    target's name and any classes, which every formula shares.
     """
-    members = [*setup.references, *archive]
-    trees = {tree.code: tree for member in members for tree in member}
-    places = {code: place for place, code in enumerate(trees)}
-    features = [to_expression(tree, setup.inputs) for tree in trees.values()]
-    moments = Moments(features, rows)
+    leader = pool.leader()
+    assert leader
+    noise = next(each for each in pool.noises if each.name == (finalists or [leader])[-1].noise.name)
+    pool.complete(noise)
+    choice = pool.choice(noise)
+    winner = Choice(finalists, pool.rows, settings.tuning, settings.effort).winner if finalists else choice.winner
+    rivals = [] if finalists else _rivals(winner, choice.rivals)
+    seeds = [each for other in (pool.noises[0], noise) for each in pool.candidates(other) if _is_seed(each)]
+    members = _front(pool.candidates(noise), [winner, *rivals, *seeds])
 
-    def choose(among: list[Individual]) -> Individual:
-        return seeded(setup.toolbox.choose)(among, rng=Random(0))
+    def formula_of(candidate: Candidate) -> Formula:
+        fitted_on, optimism = pool.rows, choice.optimism(candidate)
+        if candidate is winner and rows.length > pool.rows.length:
+            refitted = Fitter(rows, settings.tuning.freedom_of_a_node)(candidate.proposal, noise)
+            if refitted and settings.admit(refitted.expressions):
+                return _formula(refitted, rows, optimism, True, settings, blank)
+        return _formula(candidate, fitted_on, optimism, candidate is winner, settings, blank)
 
-    def regression(refit: Refit) -> Formula:
-        return replace(blank, expressions=(guarded(refit.expression),), training_error=refit.mse)
-
-    def candidate(member: Individual) -> _Candidate | None:
-        used = [places[tree.code] for tree, size in zip(member, member.coefficients, strict=True) if size]
-        if blank.classes is None:
-            refit = moments.fit(used, member.fit.ridge)
-            return refit and _Candidate(member, regression(refit), refit)
-        scores, loss = logistic_fit([features[place] for place in moments.independent(used)], rows)
-        return _Candidate(member, replace(blank, expressions=tuple(map(guarded, scores)), training_error=loss))
-
-    if blank.classes is not None:
-        favourite, stride = choose(members), len(archive) // _MOST_CLASSIFIERS + 1
-        members = [
-            *setup.references,
-            *(each for place, each in enumerate(archive) if not place % stride or each is favourite),
-        ]
-    candidates = [each for each in map(candidate, members) if each]
-    allowed = {id(each.member): each for each in candidates if each.formula.size <= setup.max_size}
-    if not allowed:
-        raise ValueError(f"No formula fits in max_size={setup.max_size}: each class needs a node of its own")
-    best = allowed[id(choose([each.member for each in allowed.values()]))]
-    if blank.classes is not None:
-        # Least squares does a logistic model on the plain columns no justice, so that one gets a second hearing.
-        rivals = [best, *(allowed[id(each)] for each in setup.references if id(each) in allowed)]
-        best = min(rivals, key=lambda each: _expected_log_loss(each, rows))
-    _, chosen, refit = allowed.pop(id(best.member))
-    if refit:
-        refit = without_dependent_terms(refit, rows)
-        finished = regression(with_round_constants(refit, rows) if setup.seeks_laws else refit)
-        chosen = finished if finished.size <= setup.max_size else chosen
-    front = _front([chosen, *(each.formula for each in allowed.values())], chosen)
-    return Outcome([with_enough_digits(formula, rows) for formula in front], front.index(chosen))
+    formulas = sorted(zip(map(formula_of, members), map(id, members), strict=True), key=lambda pair: pair[0].size)
+    places = {key: place for place, (_, key) in enumerate(formulas)}
+    return Outcome([each for each, _ in formulas], places[id(winner)], tuple(places[id(each)] for each in rivals))
 
 
-def _expected_log_loss(candidate: _Candidate, rows: Rows) -> float:
-    """Akaike's estimate, in which a searched degree of freedom counts twice."""
-    member, formula, _ = candidate
-    parameters = len(member) * (len(formula.classes or ()) - 1) + 2 * member.fit.freedom
-    return formula.training_error + parameters / rows.observations.sum()
+def _is_seed(candidate: Candidate) -> bool:
+    return isinstance(candidate.proposal, Law) and candidate.proposal.is_seed
 
 
-def _front(formulas: list[Formula], chosen: Formula) -> list[Formula]:
-    front: list[Formula] = []
-    for formula in sorted(formulas, key=lambda each: (each.size, each.training_error)):
-        if formula is chosen or not front or formula.training_error < front[-1].training_error:
-            front.append(formula)
+def _rivals(winner: Candidate, near: list[Candidate]) -> list[Candidate]:
+    """Keep one candidate of each shape, unless it is merely the winner with more constants."""
+    shapes = {_shape(winner): winner}
+    for each in near:
+        if each.parameters < winner.parameters + 0.5 and each.size <= 2 * winner.size:
+            shapes.setdefault(_shape(each), each)
+    return list(shapes.values())[1 : 1 + _MOST_RIVALS]
+
+
+def _shape(candidate: Candidate) -> tuple[Expression, ...]:
+    return tuple(map_constants(unsigned(each), lambda value: float(value != 0)) for each in candidate.expressions)
+
+
+def _front(candidates: list[Candidate], wanted: list[Candidate]) -> list[Candidate]:
+    """Return the `wanted` candidates, and those that fit better than every smaller one."""
+    front = list({each.expressions: each for each in reversed(wanted)}.values())
+    least = np.inf
+    for each in sorted(candidates, key=lambda each: (each.size, each.training_loss)):
+        if each.training_loss < least - 1e-6:
+            least = each.training_loss
+            front += [each] * all(each.expressions != other.expressions for other in front)
     return front
+
+
+def _formula(
+    candidate: Candidate, rows: Rows, optimism: float, is_chosen: bool, settings: Settings, blank: Formula
+) -> Formula:
+    noise, proposal = candidate.noise, candidate.proposal
+    expressions = tuple(map(unsigned, candidate.expressions))
+    if not isinstance(noise, RegressionNoise):
+        return with_enough_digits(replace(blank, expressions=expressions, training_error=candidate.deviance / 2), rows)
+    (expression,), mean, link = expressions, candidate.mean, "identity"
+    if isinstance(proposal, Terms) and noise.link is LOG:
+        link = "log"
+    elif isinstance(proposal, Terms) and is_chosen:
+        expression = without_dependent_terms(expression, rows)
+    if _falls_below_zero(expression, mean, rows) and settings.admit([floored := Call("max", (expression, 0.0))]):
+        expression, mean, link = floored, np.maximum(mean, 0), "floor"
+    observations = rows.observations.sum()
+    sample = rows.take(slice(_ROWS_FOR_INTERVALS[is_chosen]))
+    sample = sample._replace(observations=sample.observations * observations / sample.observations.sum())
+    template = template_of(expression, is_round if isinstance(proposal, Law) else lambda _: False)
+    ridge = median(proposal.ridges or [0.0]) if isinstance(proposal, Terms) else 0.0
+    fit = Fit(template, noise, mean[:, : sample.length], candidate.training_loss)
+    with np.errstate(all="ignore"):
+        uncertainty = after_search(fit, sample, ridge, optimism / observations, settings.sigma)
+        error = float(np.square(rows.targets - mean)[0] @ rows.shares)
+    formula = replace(
+        blank, expressions=(expression,), training_error=error, noise=noise.name, link=link, uncertainty=uncertainty
+    )
+    return with_enough_digits(formula, rows)
+
+
+def _falls_below_zero(expression: Expression, mean: np.ndarray, rows: Rows) -> bool:
+    """Say whether a target that is never negative would be predicted so, on rows such as these."""
+    y, (lowest, quartile) = rows.targets[0], np.quantile(mean, [0, 0.25])
+    if y.min() < 0 or lowest > quartile - lowest or np.allclose(y / (y.max() or 1), mean[0] / (y.max() or 1), 0, 1e-6):
+        return False
+    # Mix the inputs of the rows with the lowest predictions.
+    low, rng = np.argsort(mean[0])[: max(rows.length // 10, 5)], np.random.default_rng(0)
+    mixed = np.take_along_axis(rows.inputs, rng.choice(low, (len(rows.inputs), 500)), axis=1)
+    return bool(lowest < 0 or (evaluate(expression, mixed) < 0).any())

@@ -26,7 +26,8 @@ from mgp.program.primitives import PAPER_PRIMITIVES, Boolean
 from mgp.program.tree import Tree, complexity
 from mgp.rows import Rows, with_validation
 from mgp.search.method import Settings, Setup, Stage, only
-from mgp.search.scaling import Input, build_table, importances, standardised_inputs
+from mgp.search.scaling import Input, as_terms, build_table, importances, standardised_inputs
+from mgp.search.schedule import Phase, Plan, at_constant
 
 # Table 5, and the third objectives of Section 3.3.1.
 VARIANTS: dict[str, dict[str, Any]] = {
@@ -114,6 +115,11 @@ class PaperMethod(BaseEstimator):
         ):
             _ = kernel.compiled
 
+    def plan(self, settings: Settings, is_classifier: bool) -> Plan:
+        """The paper has one phase, on all the rows, and neither picks a noise model nor rounds constants."""
+        settings = settings._replace(noise=settings.noise.replace("auto", "normal"), seeks_laws=False)
+        return Plan((Phase(self.set_up, at_constant),), settings, most_rows=None, has_references=False)
+
     def set_up(self, rows: Rows, settings: Settings) -> Setup:
         if settings.seeds:
             raise ValueError(
@@ -138,15 +144,15 @@ class PaperMethod(BaseEstimator):
         size = settings.population_size or 500
         budget = settings.max_evaluations or size * (1 + round(settings.effort * self.generations))
         stage = Stage("paper", [[Tree([leaf(column)]) for column in strongest]], limits, size, math.inf, self.stall)
+        toolbox, in_users_units = self._toolbox(evaluator, pset, limits), [each.expression(rows) for each in inputs]
+        toolbox.register("express", as_terms, inputs=in_users_units)
         return Setup(
-            toolbox=self._toolbox(evaluator, pset, limits),
-            inputs=[each.expression(rows) for each in inputs],
-            references=[Individual(fit=evaluator.assess([]).fit)],
+            toolbox=toolbox,
             next_stage=only(stage if usable and table.targets.any() else None),
             crossover_rate=0.0 if self.scheme == "random" else self.crossover_rate,
             max_evaluations=budget,
             max_time=60 * 60,
-            max_size=settings.max_size or math.inf,
+            constant=Individual(fit=evaluator.assess([]).fit),
         )
 
     def _toolbox(self, evaluator: Evaluator, pset: WeightedPrimitiveSet, limits: Limits) -> Toolbox:

@@ -28,7 +28,7 @@ def _make_worker(set_up: Callable[[], Setup]) -> Callable[[Batch], bytes]:
     return lambda batch: pickle.dumps(list(breeder.breed_all(pickle.loads(batch[1]))))
 
 
-class Nursery:
+class WorkerPool:
     """Hands tasks to up to `n_jobs` actors, each of which calls `set_up` for a toolbox and columns of its own."""
 
     def __init__(self, setup: Setup, set_up: Callable[[], Setup], n_jobs: int) -> None:

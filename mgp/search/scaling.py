@@ -1,6 +1,7 @@
 """From the user's rows to the engine's scaled float32 table, keeping the way back to the user's units."""
 
 from collections.abc import Sequence
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -9,7 +10,10 @@ from sklearn.linear_model import ridge_regression
 from mgp.engine.workspace import Table, aligned_zeros, padded
 from mgp.program.algebra import linear
 from mgp.program.expression import Expression, Variable
+from mgp.program.individual import Individual
+from mgp.program.tree import to_expression
 from mgp.rows import Rows, mean_and_spread
+from mgp.search.proposal import Terms
 
 _ROWS_FOR_IMPORTANCE = 10_000
 
@@ -87,3 +91,13 @@ def importances(table: Table, columns: list[int], ridge: float) -> np.ndarray:
     coefficients = ridge_regression(inputs, targets, ridge, sample_weight=weights / weights.sum(), solver="cholesky")
     sizes = np.abs(np.atleast_2d(coefficients)).sum(axis=0) + 1e-12
     return sizes / sizes.sum()
+
+
+def as_terms(individual: Individual, inputs: Sequence[Expression]) -> Terms:
+    """Return the individual's useful features in the user's units, given what each of the engine's inputs is there."""
+    fit, trees = individual.fit, list(compress(individual, individual.coefficients))
+    # Choosing a feature counts once, and its inner freedom twice: it was tuned, and it won among many that were.
+    freedom = 2 * fit.freedom + len(trees)
+    return Terms(
+        tuple(to_expression(tree, inputs) for tree in trees), (fit.ridge,) * len(trees), freedom * bool(fit.freedom)
+    )

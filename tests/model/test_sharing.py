@@ -40,7 +40,9 @@ def model(fitted):
     ward, arm = (next(f"`{name}`" for name in names if name.startswith(column)) for column in ("ward", "arm"))
     variables = {name: Variable(index) for index, name in enumerate(names)}
     texts = ["2*dose", f"2*dose + {ward}", f"2*dose + 3*{arm}", f"2*dose + {ward}*salary/1e6"]
-    model.front_ = [replace(model.formula_, expressions=(parse_typed(text, variables),)) for text in texts]
+    model.front_ = [
+        replace(model.formula_, uncertainty=None, expressions=(parse_typed(text, variables),)) for text in texts
+    ]
     return model.set_params(seed_formulas=texts)
 
 

@@ -6,7 +6,7 @@ import pytest
 import sympy
 
 from mgp.model.symbolic import to_sympy
-from mgp.model.tidying import factored, guarded, multiplied_out, shortened
+from mgp.model.tidying import factored, multiplied_out, shortened, unsigned
 from mgp.program.expression import Variable, evaluate, size
 from mgp.program.parsing import parse
 from mgp.program.tree import Tree, to_expression
@@ -44,14 +44,14 @@ def test_simplifying_keeps_the_value(nonnegative):
         expected, expression = reference_output(nodes, columns), to_expression(nodes, inputs)
         if np.abs(expected).max() < 1e4:
             for rewritten in (expression, multiplied_out(expression)):
-                close = np.isclose(evaluate(guarded(rewritten), columns), expected, rtol=1e-6, atol=1e-8)
+                close = np.isclose(evaluate(unsigned(rewritten), columns), expected, rtol=1e-6, atol=1e-8)
                 assert close.mean() > 0.98, nodes
 
 
 def test_sympy_has_the_same_value_and_the_size_that_we_count():
     X = np.vstack([mixed_columns().T * 5, np.zeros(4)])
     for nodes in real_trees(200):
-        expression = guarded(to_expression(nodes, list(NONNEGATIVE.values())))
+        expression = unsigned(to_expression(nodes, list(NONNEGATIVE.values())))
         symbolic = to_sympy(expression, NAMES)
         assert size(expression) == len(list(sympy.preorder_traversal(symbolic)))
         assert_same_but_for_sensitive_rows(
@@ -79,9 +79,8 @@ def test_normal_form(long, short):
     assert parse(long, VARIABLES) == parse(short, VARIABLES)
 
 
-def test_roots_of_nonnegative_inputs_merge_and_then_share_one_guard():
-    root = guarded(parse("sqrt(abs(x)) / sqrt(abs(y))", NONNEGATIVE))
-    assert str(to_sympy(root, NAMES)) == "sqrt(Abs(x/y))"
+def test_roots_of_nonnegative_inputs_need_no_absolute_value():
+    assert str(to_sympy(parse("sqrt(abs(x)) / sqrt(abs(y))", NONNEGATIVE), NAMES)) == "sqrt(x)/sqrt(y)"
 
 
 def test_products_are_multiplied_out_only_where_that_is_shorter():

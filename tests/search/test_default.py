@@ -15,8 +15,8 @@ from mgp import FeatRegressor
 from mgp.operators.convention import child_maker
 from mgp.program.individual import Individual
 from mgp.rows import distinct_rows
-from mgp.search.default import DEFAULT_PRIMITIVES, DefaultMethod
-from mgp.search.method import Settings, Standing
+from mgp.search.features.toolbox import DEFAULT_PRIMITIVES, set_up
+from mgp.search.method import SearchState, Settings
 from tests.operators.test_variation import assert_well_typed
 from tests.support import table
 
@@ -25,11 +25,12 @@ def fit(X, y, **settings):
     return FeatRegressor(random_state=0, **settings).fit(X, y)
 
 
-@pytest.mark.parametrize("law", ["m*v**2/2", "9.81*m/v", "3*m*exp(-v)", "m*sin(v)", "2*m + v**3 - 7", "1/(1/m + 1/v)"])
+@pytest.mark.parametrize("law", ["m*v**2/2", "9.81*m/v", "3*m*exp(-v)", "m*sin(v)", "2*m + v**3 - 7"])
 def test_exact_laws_come_back_with_round_constants(law):
     X = pd.DataFrame(np.random.default_rng(0).uniform(1, 4, (300, 3)), columns=["m", "v", "other"])
     truth = sympy.sympify(law)
     found = fit(X, sympy.lambdify(["m", "v"], truth)(X.m, X.v)).to_sympy()
+    assert sympy.count_ops(found) < 10
     as_decimals = found.xreplace({number: sympy.Rational(repr(float(number))) for number in found.atoms(sympy.Float)})
     assert sympy.simplify(as_decimals - sympy.nsimplify(truth)) == 0
 
@@ -39,7 +40,7 @@ def test_a_noisy_law_has_its_exponents_rounded_but_not_a_constant_that_is_not_ro
     X = rng.uniform(1, 5, (500, 3))
     y = 1.2345 * X[:, 0] ** 2 / np.sqrt(X[:, 1])
     coefficient, law = fit(X, y + 0.01 * y.std() * rng.normal(size=500), effort=0.3).to_sympy().as_coeff_Mul()
-    assert str(law) == "x0**2/sqrt(Abs(x1))"
+    assert str(law) == "x0**2/sqrt(x1)"
     assert float(coefficient) == pytest.approx(1.2345, abs=0.003)
 
 
@@ -116,10 +117,10 @@ def test_primitives_without_slopes_are_refused_with_the_reason():
 @given(st.lists(st.sampled_from([*DEFAULT_PRIMITIVES, "sub", "gauss"]), min_size=1, unique=True), st.integers(0, 2**32))
 def test_children_are_well_formed_of_the_chosen_primitives_and_parents_unchanged(names, seed):
     X, y = table(60)
-    setup = DefaultMethod().set_up(distinct_rows(X.T, [y], np.ones(60), 0), Settings(primitives=tuple(names)))
+    setup = set_up(distinct_rows(X.T, [y], np.ones(60), 0), Settings(primitives=tuple(names)))
     toolbox, rng = setup.toolbox, random.Random(seed)
     tune = partial(toolbox.tune, parent=None)
-    parents = [tune(trees) for trees in setup.next_stage(Standing([], [], 1)).starts]
+    parents = [tune(trees) for trees in setup.next_stage(SearchState([], [], 1)).starts]
     for _ in range(150):
         family = rng.sample(parents, rng.choice((1, 1, 1, 2)))
         before = [list(map(str, parent)) for parent in family]

@@ -1,4 +1,4 @@
-"""What the default search builds from: its inputs, the box that they may roam in, and its libraries."""
+"""What the search for features builds from: its inputs, the box that they may roam in, and its libraries."""
 
 import math
 from random import Random
@@ -25,7 +25,8 @@ class Vocabulary:
     """The engine, set up on some rows, with the builders and libraries that the operators draw on."""
 
     def __init__(self, rows: Rows, primitives: tuple[Function, ...], max_features: int) -> None:
-        standardised, usable = standardised_inputs(rows)
+        # The weights change from phase to phase, and a tree must mean the same in all of them.
+        standardised, usable = standardised_inputs(rows._replace(weights=rows.observations))
         uncentred = [_from_zero(standardised[column]) for column in usable if standardised[column].centre]
         self.inputs: list[Input | One] = [*standardised, *uncentred, One()]
         table, box = build_table(rows, self.inputs), _box(rows, self.inputs)
@@ -47,7 +48,7 @@ class Vocabulary:
         positive = [node for node in twins.values() if box[node.symbol.column, 0] > 0]
         logs = [Tree([function("log"), node]) for node in positive]
         self.bare_library, self.log_library = Library(bare, self.evaluator), Library(logs, self.evaluator)
-        shaped = [each for tree in bare for each in (tree, *self._bends(tree))]
+        shaped = [each for tree in bare for each in (tree, *self._shapes(tree))]
         shaped += logs if "log" in self.builder.functions else []
         del shaped[_LIBRARY_BYTES // table.weights.nbytes :]
         Random(0).shuffle(shaped)  # Screening reads a run of neighbours, which should be a fair sample.
@@ -58,7 +59,7 @@ class Vocabulary:
         translate = Translator(self.builder.one.with_edge)
         return [Tree(translate(term)) for term, _ in as_sum(substituted(formula, self._in_engine_terms)).terms]
 
-    def _bends(self, bare: Tree) -> list[Tree]:
+    def _shapes(self, bare: Tree) -> list[Tree]:
         """Return the square of an input, and steps and hinges at a few of its quantiles."""
         node, functions = bare[0], self.builder.functions
         values = np.sort(self.evaluator.table.inputs[node.symbol.column, : self.length])

@@ -1,0 +1,150 @@
+"""Fit the constants of a formula that the user states."""
+
+import math
+import warnings
+from collections.abc import Mapping
+from dataclasses import replace
+from numbers import Real
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.utils import Tags
+
+from mgp.estimators.training import checked_training, numeric_target
+from mgp.estimators.uncertain import UncertainRegressor
+from mgp.model.fitter import Bounds, Fit, fit_constants
+from mgp.model.formula import Formula, with_enough_digits
+from mgp.model.inference import CONFOUNDED, classical
+from mgp.model.starts import fit_from_anywhere
+from mgp.model.statement import Statement
+from mgp.noise.base import Noise
+from mgp.noise.selection import check_noise, possible_noises
+from mgp.program.constants import constants_in, filled_in, with_values
+from mgp.rows import Rows
+from mgp.tables.cells import listed
+from mgp.tables.inputs import column_names
+from mgp.threads import one_thread
+
+
+class FormulaRegressor(UncertainRegressor):
+    """Fit your own formula, such as ``"Vm*conc/(K + conc)"``, by maximum likelihood. No intercept is added.
+
+    Parameters
+    ----------
+    formula : any name in it that is not a column is a constant. ``V[Subject]`` is a constant for each category of the
+        column ``Subject``.
+    start : values to start from, by name. Those that are not given are searched for.
+    bounds : ``(low, high)`` by name, where None is no bound.
+    noise : "normal", "relative", "poisson" or "robust".
+
+    Attributes
+    ----------
+    constants_ : by name, each constant's value, standard error, 95% limits, p-value where one is valid, and a note.
+    formula_ : the fitted `Formula`.
+    outliers_ : the positions of the rows that a robust fit set aside.
+    """
+
+    def __init__(
+        self,
+        formula: str,
+        *,
+        start: Mapping[str, float] | None = None,
+        bounds: Mapping[str, tuple[float | None, float | None]] | None = None,
+        noise: str = "normal",
+    ) -> None:
+        self.formula = formula
+        self.start = start
+        self.bounds = bounds
+        self.noise = noise
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.regressor_tags.poor_score = True  # How well it scores is up to the formula.
+        return tags
+
+    def fit(
+        self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None, sigma: ArrayLike | None = None
+    ) -> Self:
+        """Fit the constants. Weights are relative, as in weighted least squares; `sigma` is each row's known error."""
+        check_noise(self.noise, sigma is not None, may_pick=False)
+        start, bounds = _checked_start(self.start), _checked_bounds(self.bounds)
+        training = checked_training(self, X, y, sample_weight, sigma)
+        target = numeric_target(training.labels)
+        statement = Statement(self.formula, training.table, training.weights, training.target, [*start, *bounds])
+        kept = statement.usable_rows
+        rows = Rows(statement.columns[:, kept], target[None, kept], training.weights[kept], np.ones(kept.sum()))
+        if rows.length < (count := len(constants_in(statement.template))):
+            raise ValueError(f"The formula has {count} constants, which {rows.length} rows cannot determine")
+        (noise,), own_bounds = possible_noises(self.noise, rows), statement.by_constant(bounds)
+        with one_thread():
+            fit = _fit(statement, rows, noise, start, bounds)
+            uncertainty = classical(fit, rows, own_bounds, training.sigma)
+        if tangled := [
+            name for name, note in zip(constants_in(fit.template), uncertainty.notes, strict=True) if note == CONFOUNDED
+        ]:
+            warnings.warn(
+                f"The rows cannot tell {listed(tangled)} apart. Is one of them spare, or a misspelt column?",
+                stacklevel=2,
+            )
+        elif not fit.converged:
+            warnings.warn("The fit had not settled when it was stopped. Give a start, or bounds.", stacklevel=2)
+        error = float(np.square(rows.targets - fit.mean)[0] @ rows.shares)
+        formula = Formula((filled_in(fit.template),), statement.inputs, training.target, None, error)
+        formula = with_enough_digits(replace(formula, noise=noise.name, uncertainty=uncertainty), rows)
+        self._adopt([formula], 0, (), 0, [], column_names(training.table) is not None)
+        self._list_outliers(training, target)
+        return self
+
+
+def _fit(statement: Statement, rows: Rows, noise: Noise, start: Mapping[str, float], bounds: Bounds) -> Fit:
+    """Fit the formula with all groups alike, and from there let each have its own constants."""
+    for name, value in start.items():
+        low, high = bounds.get(name, (-math.inf, math.inf))
+        if not low <= value <= high:
+            raise ValueError(f"The start of {name!r}, {value:g}, lies outside its bounds")
+    shared = constants_in(statement.pooled)
+    values = {name: np.clip(start.get(name, 1.0), *bounds.get(name, (None, math.inf))) for name in shared}
+    fit = fit_from_anywhere(with_values(statement.pooled, values), rows, noise, bounds, start.keys() & shared.keys())
+    if statement.template != statement.pooled and math.isfinite(fit.loss):
+        found = statement.by_constant(
+            {name: each.value for name, each in constants_in(fit.template).items()}
+            | {name: value for name, value in start.items() if name not in shared}
+        )
+        limits = statement.by_constant(bounds)
+        found = {name: np.clip(value, *limits.get(name, (None, math.inf))) for name, value in found.items()}
+        fit = fit_constants(with_values(statement.template, found), rows, fit.noise, limits)
+    if not math.isfinite(fit.loss):
+        with np.errstate(all="ignore"):
+            failing = np.flatnonzero(statement.usable_rows)[~np.isfinite(noise.deviance(rows.targets, fit.mean)[0])]
+        wanted = "a finite value" if noise.name in ("normal", "robust") else "a finite value of the target's sign"
+        raise ValueError(
+            f"No constants were found that give the formula {wanted} on every row. "
+            f"It fails at the positions {listed(failing.tolist(), 5)}; look at those rows, or give a start."
+        )
+    return fit
+
+
+def _checked_start(start: Mapping[str, float] | None) -> dict[str, float]:
+    if not isinstance(start or {}, Mapping) or not all(
+        isinstance(each, Real) and math.isfinite(each) for each in (start or {}).values()
+    ):
+        raise ValueError(f"start must be a dict from constants to numbers, such as {{'K': 0.1}}, not {start!r}")
+    return {name: float(value) for name, value in (start or {}).items()}
+
+
+def _checked_bounds(bounds: Mapping[str, tuple[float | None, float | None]] | None) -> Bounds:
+    try:
+        limits = {
+            name: (-math.inf if low is None else float(low), math.inf if high is None else float(high))
+            for name, (low, high) in (bounds or {}).items()
+        }
+    except (AttributeError, TypeError, ValueError):
+        raise ValueError(
+            f"bounds must be a dict from constants to pairs, such as {{'K': (0, None)}}, not {bounds!r}"
+        ) from None
+    if empty := [name for name, (low, high) in limits.items() if not low < high]:
+        raise ValueError(
+            f"The lower bound of {listed(empty)} must be under the upper. To fix a constant, write its value."
+        )
+    return limits

@@ -1,0 +1,202 @@
+"""Fit a sum of fixed terms under a noise model's link: a generalised linear model, by reweighted least squares."""
+
+import warnings
+from collections.abc import Sequence
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+from scipy.linalg import cho_solve, solve_triangular
+from scipy.optimize import lsq_linear
+
+from mgp.model.tidying import shortened
+from mgp.noise.base import Noise
+from mgp.noise.links import LOG
+from mgp.noise.regression import Normal
+from mgp.program.algebra import as_sum, call, linear
+from mgp.program.expression import Expression, Variable, evaluate
+from mgp.rows import Rows, mean_and_spread
+
+_MOST_STEPS, _TOLERANCE = 50, 1e-7
+_PROBE_ROWS, _MOST_ROWS_FOR_RANK = 256, 20_000
+_LEAST_RELATIVE_SPREAD = 1e-13  # Below this a term is a constant and its rounding error.
+_LEAST_NEW_VARIANCE = 1e-11  # Below this a term repeats those before it.
+_MOST_ROUNDING = 1e-6  # The share of a score's spread by which writing it in the user's units may move it
+_MOST_FOR_NEWTON = 400  # Classes times terms, beyond which L-BFGS is quicker
+
+
+class Column(NamedTuple):
+    """A term's values on some rows."""
+
+    term: Expression
+    standardised: np.ndarray
+    mean: float
+    spread: float  # Zero for a term that is constant, or not finite on some row
+
+    @classmethod
+    def of(cls, term: Expression, rows: Rows) -> "Column":
+        values = evaluate(term, rows.inputs, rows.length)
+        with np.errstate(all="ignore"):
+            mean, spread = mean_and_spread(values, rows.weights)
+            return cls(
+                term, (values - mean) / spread, mean, spread if spread > _LEAST_RELATIVE_SPREAD * abs(mean) else 0
+            )
+
+
+class LinearFit(NamedTuple):
+    columns: list[Column]  # Those that were of use
+    coefficients: np.ndarray  # (targets, 1 + columns) on the standardised columns, the intercept first
+    noise: Noise
+    mean: np.ndarray  # (targets, rows)
+    leverage: np.ndarray  # (targets, rows) of one observation
+
+    def expressions(self, rows: Rows) -> tuple[Expression, ...] | None:
+        """Write the model in the user's units, or return None if float64 cannot hold it there."""
+        probe, written = rows.inputs[:, :_PROBE_ROWS], []
+        design = _design([each.standardised[:_PROBE_ROWS] for each in self.columns], probe.shape[1])
+        for (intercept, *standardised), scores in zip(self.coefficients, self.coefficients @ design, strict=True):
+            slopes = [
+                (each, float(value / each.spread)) for each, value in zip(self.columns, standardised, strict=True)
+            ]
+            offset = float(intercept) - sum(each.mean * slope for each, slope in slopes)
+            plain = linear([(each.term, slope) for each, slope in slopes], offset)
+            allowed = _MOST_ROUNDING * np.abs(standardised).sum() + 1e-14 * abs(intercept)
+            forms = (shortened(plain), plain)
+            held = [each for each in forms if np.abs(evaluate(each, probe, len(scores)) - scores).max() <= allowed]
+            if not held:
+                return None
+            written.append(call("exp", held[0]) if self.noise.link is LOG else held[0])
+        return tuple(written)
+
+
+def fit_linear(
+    columns: Sequence[Column], ridges: Sequence[float], rows: Rows, noise: Noise, signs: Sequence[int] = ()
+) -> LinearFit:
+    """Fit an intercept and the columns. `ridges` are added to the diagonal of their correlation matrix."""
+    kept = independent(columns, ridges, rows)
+    design = _design([columns[place].standardised for place in kept], rows.length)
+    shrinkage = np.array([0, *(ridges[place] for place in kept)], float)
+    with np.errstate(all="ignore"):
+        if len(rows.targets) > 1:
+            coefficients = _multinomial(design, _penalties(shrinkage, rows, noise, 1), rows)
+        else:
+            kept_signs = np.array([0, *(signs[place] if signs else 0 for place in kept)])
+            coefficients, noise = _reweighted(design, shrinkage, kept_signs, rows, noise)
+        mean = noise.link.mean(coefficients @ design)
+        _, root_weights = noise.working(rows.targets, mean)
+        unit = root_weights.max()
+        penalties = _penalties(shrinkage, rows, noise, unit)
+        leverage = np.array(
+            [_leverage(design * each / unit * np.sqrt(rows.shares), penalties) for each in root_weights]
+        )
+    # The chances of all classes sum to 1, so one class's coefficients are not free.
+    leverage *= (1 - (len(mean) > 1) / len(mean)) / rows.observations
+    return LinearFit([columns[place] for place in kept], coefficients, noise, mean, leverage)
+
+
+def independent(columns: Sequence[Column], ridges: Sequence[float], rows: Rows) -> list[int]:
+    """List the columns that vary and, unless they are shrunk, add something to those before them."""
+    alive = [place for place, each in enumerate(columns) if 0 < each.spread < np.inf]
+    if all(ridges[place] > _LEAST_NEW_VARIANCE for place in alive):
+        return alive
+    values = np.array([columns[place].standardised for place in alive]) * np.sqrt(rows.shares)
+    correlations, factor, kept = values @ values.T, np.zeros((len(alive), len(alive))), []
+    for index, place in enumerate(alive):
+        new = correlations[index] - factor[:index, index] @ factor[:index]
+        new[index] += ridges[place]
+        if new[index] > _LEAST_NEW_VARIANCE:
+            kept.append(place)
+            factor[index] = new / np.sqrt(new[index])
+    return kept
+
+
+def without_dependent_terms(expression: Expression, rows: Rows) -> Expression:
+    """Drop terms of the outer sum that the others determine on these rows, as x² does x on a column of two values."""
+    rows, terms = rows.take(slice(_MOST_ROWS_FOR_RANK)), as_sum(expression).terms
+    # Where terms outnumber rows, or are the marks of a category, their shrunk coefficients still differ on new rows.
+    if len(terms) > rows.length / 2 or all(isinstance(term, Variable) for term, _ in terms):
+        return expression
+    columns, ridges = [Column.of(term, rows) for term, _ in terms], [0.0] * len(terms)
+    if len(independent(columns, ridges, rows)) == len(terms) or not all(each.spread for each in columns):
+        return expression
+    rows = rows._replace(targets=evaluate(expression, rows.inputs)[None])
+    return (fit_linear(columns, ridges, rows, Normal.of(rows.targets, rows.shares)).expressions(rows) or [expression])[
+        0
+    ]
+
+
+def _design(columns: list[np.ndarray], rows: int) -> np.ndarray:
+    return np.array([np.ones(rows), *columns])
+
+
+def _penalties(shrinkage: np.ndarray, rows: Rows, noise: Noise, unit: float) -> np.ndarray:
+    """Return what to add to the diagonal of the normal equations, whose root weights are measured in `unit`."""
+    guess = noise.first_guess(rows.targets, rows.shares)
+    typical_weight = np.square(noise.link.slope(guess) / noise.deviation(guess) / unit).max(axis=0) @ rows.shares
+    prior = noise.least_ridge / rows.observations.sum() / unit / unit
+    return np.r_[0, shrinkage[1:] * typical_weight + prior]
+
+
+def _cholesky(weighted: np.ndarray, penalties: np.ndarray) -> np.ndarray:
+    gram = weighted @ weighted.T
+    return np.linalg.cholesky(gram + np.diag(penalties + 1e-14 * gram.diagonal() + 1e-300))
+
+
+def _leverage(weighted: np.ndarray, penalties: np.ndarray) -> np.ndarray:
+    return np.square(solve_triangular(_cholesky(weighted, penalties), weighted, lower=True, check_finite=False)).sum(0)
+
+
+def _reweighted(
+    design: np.ndarray, shrinkage: np.ndarray, signs: np.ndarray, rows: Rows, noise: Noise
+) -> tuple[np.ndarray, Noise]:
+    """Fisher scoring. Each step solves for the change, which also mends the rounding error of the step before."""
+    y, shares, link = rows.targets, rows.shares, noise.link
+    mean, coefficients = noise.first_guess(y, shares), np.zeros(len(design))
+    coefficients[0] = link.score(y @ shares)[0]
+    for turn in range(_MOST_STEPS):
+        noise = noise.updated(y, mean, shares)
+        (response,), (root_weights,) = noise.working(y, mean)
+        unit = root_weights.max()
+        root_weights = root_weights / unit * np.sqrt(shares)
+        weighted, penalties = design * root_weights, _penalties(shrinkage, rows, noise, unit)
+        gradient = weighted @ ((response - coefficients @ design) * root_weights) - penalties * coefficients
+        step = _signed_step(_cholesky(weighted, penalties), gradient, coefficients, signs)
+        objective = partial(_penalised_deviance, design=design, penalties=penalties, unit=unit, rows=rows, noise=noise)
+        before = objective(coefficients)
+        halvings = (step / 2**times for times in range(20))
+        step = next((each for each in halvings if objective(coefficients + each) <= before), 0 * step)
+        coefficients = coefficients + step
+        mean = link.mean(coefficients @ design)[None]
+        if turn and not before - objective(coefficients) > _TOLERANCE * before:
+            break
+    return coefficients[None], noise.updated(y, mean, shares)
+
+
+def _penalised_deviance(
+    coefficients: np.ndarray, design: np.ndarray, penalties: np.ndarray, unit: float, rows: Rows, noise: Noise
+) -> float:
+    deviance = noise.deviance(rows.targets, noise.link.mean(coefficients @ design))[0] @ rows.shares
+    return float(deviance + penalties[1:] @ np.square(coefficients[1:] * unit))
+
+
+def _signed_step(factor: np.ndarray, gradient: np.ndarray, coefficients: np.ndarray, signs: np.ndarray) -> np.ndarray:
+    step = cho_solve((factor, True), gradient, check_finite=False)
+    if not (signs * (coefficients + step) < 0).any():
+        return step
+    limits = np.where(signs > 0, -coefficients, -np.inf), np.where(signs < 0, -coefficients, np.inf)
+    return lsq_linear(factor.T, factor.T @ step, limits, method="bvls").x.clip(*limits)
+
+
+def _multinomial(design: np.ndarray, penalties: np.ndarray, rows: Rows) -> np.ndarray:
+    """scikit-learn has one penalty for all columns, so each is scaled to feel its own."""
+    from sklearn.linear_model import LogisticRegression
+
+    if len(design) == 1:
+        return np.log(rows.targets @ rows.shares)[:, None]
+    least = penalties[1:].min()
+    scales = np.sqrt(least / penalties[1:])
+    solver = "newton-cholesky" if len(rows.targets) * len(design) <= _MOST_FOR_NEWTON else "lbfgs"
+    model = LogisticRegression(C=1 / least / rows.length, solver=solver, max_iter=30 if solver != "lbfgs" else 300)
+    with warnings.catch_warnings(action="ignore"):  # Short of convergence, the fit is still a good one.
+        model.fit(design[1:].T * scales, rows.targets.argmax(axis=0), rows.shares * rows.length)
+    return np.column_stack([model.intercept_, model.coef_ * scales])

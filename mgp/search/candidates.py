@@ -1,0 +1,99 @@
+"""Fit what a search proposes by a noise model's likelihood, and estimate how well it will predict."""
+
+import math
+from functools import lru_cache, partial
+from typing import NamedTuple
+
+import numpy as np
+
+from mgp.model.fitter import curvature, free_constants, measured
+from mgp.model.glm import Column, fit_linear
+from mgp.model.rounding import is_round, refitted
+from mgp.noise.base import Noise
+from mgp.program.constants import filled_in, template_of
+from mgp.program.expression import Expression, size
+from mgp.rows import Rows
+from mgp.search.proposal import Law, Proposal, Terms
+
+_CACHE_BYTES = 128 << 20
+
+
+class Candidate(NamedTuple):
+    proposal: Proposal
+    expressions: tuple[Expression, ...]  # As fitted: the mean, or each class's score
+    noise: Noise
+    mean: np.ndarray  # (targets, rows)
+    deviance: float  # The mean, on the rows that were fitted
+    training_loss: float  # The mean negative log-likelihood there
+    losses: np.ndarray  # (rows,) each observation's negative log-likelihood, had it been left out
+    inflation: float  # How many times more than under normal noise a chance pattern in these residuals can gain
+    parameters: float  # The effective number of constants, for which `losses` has allowed
+    freedom: float  # The degrees of freedom that the search spent, for which it has not
+    size: int
+
+
+class Fitter:
+    """Makes candidates on one set of rows. Proposals share many terms, whose columns are kept."""
+
+    def __init__(self, rows: Rows, freedom_of_a_node: float) -> None:
+        self.rows, self._freedom_of_a_node = rows, freedom_of_a_node
+        self._column = lru_cache(_CACHE_BYTES // rows.weights.nbytes)(partial(Column.of, rows=rows))
+
+    def __call__(self, proposal: Proposal, noise: Noise, loss_to_beat: float = math.inf) -> Candidate | None:
+        """Return None if the proposal fails on some row. A law whose loss is above `loss_to_beat` is not refitted."""
+        with np.errstate(all="ignore"):
+            found = (
+                self._terms(proposal, noise)
+                if isinstance(proposal, Terms)
+                else self._law(proposal, noise, loss_to_beat)
+            )
+        return found if found and np.isfinite(found.losses).all() else None
+
+    def _terms(self, proposal: Terms, noise: Noise) -> Candidate | None:
+        columns = list(map(self._column, proposal.terms))
+        try:
+            fit = fit_linear(columns, proposal.ridges, self.rows, noise, proposal.signs)
+        except np.linalg.LinAlgError:  # The weights have left too few rows.
+            return None
+        expressions = fit.expressions(self.rows)
+        return (
+            expressions and self._scored(proposal, expressions, fit.noise, fit.mean, fit.leverage, proposal.freedom)
+        ) or None
+
+    def _law(self, law: Law, noise: Noise, loss_to_beat: float) -> Candidate | None:
+        rows = self.rows
+        fit = measured(template_of(law.expression, (lambda _: False) if law.is_seed else is_round), rows, noise)
+        if not math.isfinite(fit.loss):
+            return None
+        fit = refitted(fit.template, rows, fit.noise) if fit.loss < loss_to_beat else fit
+        leverage = curvature(fit, rows, list(free_constants(fit.template))).leverage / rows.observations
+        expression = filled_in(fit.template)
+        freedom = min(self._freedom_of_a_node * (size(expression) - 1), law.most_freedom)
+        return self._scored(
+            law._replace(expression=expression), (expression,), fit.noise, fit.mean, leverage[None], freedom
+        )
+
+    def _scored(
+        self,
+        proposal: Proposal,
+        expressions: tuple[Expression, ...],
+        noise: Noise,
+        mean: np.ndarray,
+        leverage: np.ndarray,
+        freedom: float,
+    ) -> Candidate:
+        rows, y, shares = self.rows, self.rows.targets, self.rows.shares
+        fitted, deviances = noise.deviance(y, mean).sum(axis=0), noise.left_out(y, mean, leverage, shares)
+        return Candidate(
+            proposal,
+            expressions,
+            noise,
+            mean,
+            float(fitted @ shares),
+            float(noise.losses(y, fitted, shares) @ shares),
+            noise.losses(y, deviances, shares),
+            noise.inflation(y, mean, deviances, rows),
+            float(leverage.sum(axis=0) @ rows.observations),
+            freedom,
+            sum(map(size, expressions)),
+        )

@@ -1,0 +1,123 @@
+"""Run a plan's phases one after another, under one budget and one deadline."""
+
+import math
+import time
+from collections.abc import Callable, Generator
+from functools import partial
+from random import Random
+
+from deap.base import Toolbox
+
+from mgp.noise.base import Noise
+from mgp.operators.convention import seeded
+from mgp.program.algebra import as_sum
+from mgp.program.individual import Individual
+from mgp.rows import Rows
+from mgp.search.candidates import Candidate
+from mgp.search.loop import Search
+from mgp.search.method import Settings, Setup
+from mgp.search.parallel import WorkerPool
+from mgp.search.pool import Pool
+from mgp.search.proposal import Law, Terms
+from mgp.search.references import ridge_regressions
+from mgp.search.schedule import Phase, Plan
+
+Configure = Callable[[Toolbox], object] | None
+
+_MOST_SLOW_FITS = 12  # Of a phase's archive, where a fit takes many steps of reweighting
+
+
+class Progress:
+    """All that a fit needs to go on: the search of each phase that has begun. The pool is made again from them."""
+
+    def __init__(self, seed: int) -> None:
+        self.seed = seed
+        self.searches: dict[int, Search] = {}
+
+    @property
+    def evaluations(self) -> int:
+        return sum(search.evaluations for search in self.searches.values())
+
+    @property
+    def history(self) -> list[tuple[int, float]]:
+        """The evaluations made, whenever the least training error fell."""
+        history: list[tuple[int, float]] = []
+        before = 0
+        for search in self.searches.values():
+            history += [(before + at, error) for at, error in search.history if not history or error < history[-1][1]]
+            before += search.evaluations
+        return history
+
+
+class Execution:
+    def __init__(self, plan: Plan, rows: Rows, noises: list[Noise], progress: Progress) -> None:
+        self._plan, self._progress, settings = plan, progress, plan.settings
+        self.pool = pool = Pool(rows.take(slice(plan.most_rows)), noises, settings)
+        self.finalists: list[Candidate] = []  # What the toolboxes' own `choose` steps have picked
+        self._unentered: tuple[Search, Setup, Noise] | None = None
+        for noise in {noise.link: noise for noise in reversed(noises)}.values():
+            if plan.has_references and pool.has_link(noise):
+                pool.add(ridge_regressions(pool.rows, noise, settings.max_features), noise)
+        if len(rows.targets) == 1 and settings.seeds:
+            self._enter_seeds(noises[0])
+
+    def run(
+        self, configure: Configure, n_jobs: int, started: float, max_time: float | None
+    ) -> Generator[None, None, None]:
+        """Yield after each generation. A phase that an earlier run finished is only entered in the pool again."""
+        settings, archives, spent = self._plan.settings, dict[object, list[Individual]](), 0
+        for place, phase in enumerate(self._plan.phases):
+            if (leader := self.pool.leader()) and self.pool.is_exact(leader) and settings.seeks_laws:
+                return
+            if not (aim := phase.aim(self.pool)):
+                continue
+            # Only the last phase knows of the budget, so a fit that it cut short goes on as if it never had been.
+            left = (settings.max_evaluations or math.inf) - spent
+            own = settings._replace(
+                max_evaluations=int(left) if settings.max_evaluations and phase is self._plan.phases[-1] else None,
+                share=phase.share,
+                starts=tuple(map(list, archives.get((phase.set_up, aim.noise.link), ()))),
+            )
+            set_up = partial(_configured, phase, aim.rows, own, configure)
+            setup = set_up()
+            setup = setup._replace(max_evaluations=int(min(setup.max_evaluations, left)))
+            search = self._progress.searches.setdefault(place, Search(self._progress.seed + place))
+            deadline = started + (max_time or setup.max_time)
+            self._unentered = search, setup, aim.noise
+            with WorkerPool(setup, set_up, n_jobs) as workers:
+                for _ in search.evolve(setup, workers.breed_all, deadline):
+                    yield
+            self.enter()
+            archives[phase.set_up, aim.noise.link], spent = search.archive, spent + search.evaluations
+            if search.evaluations >= left or time.monotonic() > deadline:
+                return
+
+    def enter(self) -> None:
+        """Add the archive of the phase that has just ended, or been interrupted, to the pool."""
+        if self._unentered:
+            search, setup, noise = self._unentered
+            members, toolbox = search.archive, setup.toolbox
+            if hasattr(toolbox, "choose"):
+                members = [setup.constant, *members] if setup.constant is not None else members
+            elif noise.name != "normal":
+                members = members[::-1][:: len(members) // _MOST_SLOW_FITS + 1][::-1]
+            fitted = self.pool.add(list(map(toolbox.express, members)), noise)
+            allowed = {id(member): each for member, each in zip(members, fitted, strict=True) if each}
+            if hasattr(toolbox, "choose") and allowed:
+                picked = seeded(toolbox.choose)([each for each in members if id(each) in allowed], rng=Random(0))
+                self.finalists.append(allowed[id(picked)])
+            self._unentered = None
+
+    def _enter_seeds(self, noise: Noise) -> None:
+        """A seed competes with all its constants refitted, and also with new coefficients on its terms."""
+        for seed in self._plan.settings.seeds:
+            terms = tuple(term for term, _ in as_sum(seed).terms)
+            self.pool.add([Law(seed, 0.0, is_seed=True), Terms(terms, (0.0,) * len(terms))], noise)
+
+
+def _configured(phase: Phase, rows: Rows, settings: Settings, configure: Configure) -> Setup:
+    """Set a search up and let the user change its toolbox. Every process that breeds does this for itself."""
+    setup = phase.set_up(rows, settings)
+    if configure:
+        configure(setup.toolbox)
+    return setup

@@ -1,0 +1,39 @@
+"""The proposals that need no search, and that a searched formula has to beat: the constant and ridge regression."""
+
+import numpy as np
+from sklearn.linear_model import RidgeCV
+
+from mgp.model.glm import Column
+from mgp.noise.base import Noise
+from mgp.noise.classes import Bernoulli
+from mgp.program.expression import Variable
+from mgp.rows import Rows
+from mgp.search.proposal import Terms
+from mgp.search.working import working_rows
+
+CONSTANT = Terms((), ())
+
+_RIDGES = np.r_[1e-14, 1e-10, np.geomspace(1e-7, 10, 17)].tolist()
+_PRIORS = (0.1, 1.0, 10.0)  # A classifier's: the precision of each standardised coefficient
+_MOST_COLUMNS = 1000
+
+
+def ridge_regressions(rows: Rows, noise: Noise, most_columns: int | None) -> list[Terms]:
+    """Return linear models on the inputs, or on those most correlated with the target if there are too many."""
+    guess = noise.first_guess(rows.targets, rows.shares)
+    working = working_rows(rows, noise.updated(rows.targets, guess, rows.shares), guess)
+    distinct = {values.tobytes(): place for place, values in reversed(list(enumerate(rows.inputs)))}
+    columns = [each for place in sorted(distinct.values()) if (each := Column.of(Variable(place), working)).spread]
+    response = working.targets - (working.targets @ working.shares)[:, None]
+    if not (columns and response.any()):
+        return []
+    X, Y = np.array([each.standardised for each in columns]).T, response.T / np.abs(response).max()
+    strongest = np.sort(np.argsort(-np.abs(X.T * working.shares @ Y).max(axis=1))[: most_columns or _MOST_COLUMNS])
+    terms = tuple(columns[place].term for place in strongest)
+    if isinstance(noise, Bernoulli):
+        information = rows.observations.sum() * (noise.link.slope(guess).max(axis=0) @ rows.shares)
+        ridges = [(prior - noise.least_ridge) / information for prior in _PRIORS if prior >= noise.least_ridge]
+    else:
+        with np.errstate(all="ignore"):
+            ridges = [RidgeCV(_RIDGES, gcv_mode="svd").fit(X[:, strongest], Y, working.shares).alpha_]
+    return [Terms(terms, (float(ridge),) * len(terms)) for ridge in ridges]

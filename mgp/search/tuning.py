@@ -1,0 +1,47 @@
+"""The default search's tunable numbers. ``python -m benchmarks.ablation`` measures what any of them buys."""
+
+from typing import NamedTuple
+
+
+class Tuning(NamedTuple):
+    """Budgets are for an effort of 1."""
+
+    most_rows: int = 10_000  # Of the sample that is searched
+
+    # The choice. Losses are in nats.
+    price_of_a_node: float = 0.00035  # For each observation: what readability is worth
+    price_of_a_knot: float = 0.01  # The same, for a formula that is not plain
+    price_of_freedom: float = 1.0  # What a degree of freedom that the search spent hides from leave-one-out
+    freedom_of_a_node: float = 1.5  # In a law
+    standard_errors: float = 0.5  # A smaller formula wins from this far behind the best.
+    standard_errors_of_trust: float = 0.75  # The same for one that was not searched for, times the kurtosis factor
+    margin_of_a_noise: float = 3.0  # By which another noise model must beat the normal one
+    near_exact: float = 3e-3  # The share of the variance left, under which a sum of terms is also tried as a law
+
+    # The search for features. Its budget counts work: it halves at the rows that double an evaluation's cost.
+    evaluations: int = 36_000
+    rows_that_double_the_cost: int = 4500
+    patience: int = 5000  # Evaluations without a fall in log error of `least_progress`
+    least_progress: float = 0.005
+    population_size: int = 48
+    crossover_rate: float = 0.08
+    max_size: int = 160
+    max_features: int = 24
+    max_depth: int = 12
+    tuning_steps: int = 6
+    shrinkage: float = 0.02  # The ridge, as a multiple of the training error
+    natural_share: float = 0.4  # Of the mutations, which read inputs from their own zero
+    shaped_share: float = 0.7  # Of the guided ones, which also screen steps, hinges and logarithms
+    # The mutations' shares
+    drop: float = 7
+    sprout: float = 3
+    wrap: float = 10
+    swap: float = 6
+    hoist: float = 8
+    offset: float = 4
+    link: float = 7
+    insert_power: float = 10
+    add_feature: float = 5
+    add_product: float = 6
+    insert_term: float = 12
+    insert_factor: float = 8
