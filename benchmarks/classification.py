@@ -1,13 +1,15 @@
-"""Test accuracy of the classifier beside logistic regression and gradient boosting."""
+"""Test accuracy and log loss of the classifier beside logistic regression and gradient boosting."""
 
 import argparse
 import time
 import warnings
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import log_loss
 from sklearn.model_selection import train_test_split
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -22,12 +24,17 @@ def compare(path: Path, seed: int) -> dict[str, float]:
     X_train, X_test, y_train, y_test = train_test_split(X, y.astype(int), train_size=0.75, random_state=seed)
     start = time.process_time()
     ours = FeatClassifier(random_state=seed).fit(X_train, y_train)
-    result = {"seconds": time.process_time() - start, "size": ours.formula_.size, "mgp": ours.score(X_test, y_test)}
-    peers = {
-        "logistic": make_pipeline(StandardScaler(), LogisticRegression(max_iter=1000)),
-        "boosting": HistGradientBoostingClassifier(random_state=seed),
+    result = {"seconds": time.process_time() - start, "size": ours.formula_.size}
+    models = {
+        "mgp": ours,
+        "logistic": make_pipeline(StandardScaler(), LogisticRegression(max_iter=1000)).fit(X_train, y_train),
+        "boosting": HistGradientBoostingClassifier(random_state=seed).fit(X_train, y_train),
     }
-    return result | {name: peer.fit(X_train, y_train).score(X_test, y_test) for name, peer in peers.items()}
+    known = np.isin(y_test, ours.classes_)
+    for name, model in models.items():
+        result[name] = model.score(X_test, y_test)
+        result[f"{name} log loss"] = log_loss(y_test[known], model.predict_proba(X_test[known]), labels=ours.classes_)
+    return result
 
 
 def main() -> None:

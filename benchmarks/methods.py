@@ -19,7 +19,7 @@ class Fitted(NamedTuple):
     size: Callable[[], int]  # Deferred, so that counting nodes is not timed.
 
 
-def fit_mgp(X: np.ndarray, y: np.ndarray, seed: int, variant: str = "", **settings: float) -> Fitted:
+def fit_mgp(X: np.ndarray, y: np.ndarray, seed: int, variant: str = "", **settings: object) -> Fitted:
     from mgp import FeatRegressor
 
     make = partial(FeatRegressor.from_paper, variant) if variant else FeatRegressor

@@ -3,37 +3,36 @@
 import argparse
 import time
 import warnings
+from collections.abc import Callable
 from itertools import product
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
 from threadpoolctl import threadpool_limits
 
-from benchmarks.methods import METHODS
+from benchmarks.kept import completed
+from benchmarks.methods import METHODS, Fitted
 from benchmarks.protocol import RESULTS, SEEDS, Split, find_sets, read_set, split
 
 
-def measure(method: str, rows: Split, seed: int) -> dict[str, float]:
+def measure(fit: Callable[[np.ndarray, np.ndarray, int], Fitted], rows: Split, seed: int) -> dict[str, float]:
     with threadpool_limits(1):
         start = time.process_time()
-        fitted = METHODS[method](rows.X_train, rows.y_train, seed)
+        fitted = fit(rows.X_train, rows.y_train, seed)
         seconds = time.process_time() - start
     mse = np.mean((fitted.predict(rows.X_test) - rows.y_test) ** 2)
     return {"r2": 1 - mse / rows.y_test.var(), "mse": mse, "size": fitted.size(), "seconds": seconds}
 
 
 def run(method: str, sets: dict[str, Path], seeds: tuple[int, ...], results: Path) -> None:
-    """Append a row to the method's file for each set and seed that it lacks."""
-    file = results / f"{method}.csv"
-    done = set(pd.read_csv(file)[["set", "seed"]].itertuples(index=False)) if file.exists() else set()
-    if method.startswith(("mgp", "feat")):  # Loading the kernels is paid once a process, not once a fit.
+    if is_ours := method.startswith(("mgp", "feat")):  # Loading the kernels is paid once a process, not once a fit.
         METHODS[method](np.arange(12.0).reshape(6, 2), np.arange(6.0), 0)
-    for seed, name in product(seeds, sets):
-        if (name, seed) not in done:
-            row = {"set": name, "seed": seed} | measure(method, split(*read_set(sets[name]), seed), seed)
-            print(method, row, flush=True)
-            pd.DataFrame([row]).to_csv(file, mode="a", header=not file.exists(), index=False, float_format="%.6g")
+    completed(
+        results / f"{method}.csv",
+        ({"set": name, "seed": seed} for seed, name in product(seeds, sets)),
+        lambda set, seed: measure(METHODS[method], split(*read_set(sets[set]), seed), seed),
+        is_ours,
+    )
 
 
 def main() -> None:
@@ -47,7 +46,6 @@ def main() -> None:
     options = parser.parse_args()
     warnings.filterwarnings("ignore", "Some rows lie far")
     sets = find_sets(options.data, options.group)
-    options.results.mkdir(parents=True, exist_ok=True)
     for method in options.methods:
         run(method, {name: sets[name] for name in options.sets or sets}, SEEDS[: options.splits], options.results)
 

@@ -13,7 +13,11 @@ from benchmarks.protocol import RESULTS, SEEDS, find_sets, is_friedman
 def medians(method: str, sets: list[str], splits: int) -> pd.DataFrame:
     """Return each set's medians over the first splits, for the sets that have them all."""
     runs = pd.read_csv(RESULTS / f"{method}.csv")
-    groups = runs[runs["set"].isin(sets) & runs.seed.isin(SEEDS[:splits])].drop(columns="seed").groupby("set")
+    groups = (
+        runs[runs["set"].isin(sets) & runs.seed.isin(SEEDS[:splits])]
+        .drop(columns=["seed", "code"], errors="ignore")
+        .groupby("set")
+    )
     return groups.median()[groups.size() == splits]
 
 
