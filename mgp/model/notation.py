@@ -93,6 +93,8 @@ class Writer:
         """Write each term of the outer sum with its sign, so that a page can break lines between them."""
         if isinstance(expression, Sum):
             terms = [*expression.terms, *[(1.0, expression.constant)] * bool(expression.constant)]
+            if terms[0][1] < 0 < expression.constant and len(terms) == 2:  # As in 1 - exp(-x)
+                terms.reverse()
         else:
             terms = [(1.0, expression) if isinstance(expression, float) else (expression, 1.0)]
         notation = self.notation

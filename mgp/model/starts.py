@@ -119,10 +119,10 @@ class _Projection:
         offset, design = linearised(self._template, rows.inputs, values, self._linear, rows.length)
         with np.errstate(all="ignore"):
             weighted = design * self._root_weights
-            lengths = np.sqrt(np.square(weighted).sum(axis=-1, keepdims=True)) + 1e-300
+            lengths = np.abs(weighted).max(axis=-1, keepdims=True) + 1e-300
             weighted = np.nan_to_num(weighted / lengths)
             pulls = weighted @ np.nan_to_num((rows.targets[0] - offset) * self._root_weights)[..., None]
-            solved = np.linalg.solve(weighted @ weighted.mT + 1e-12 * np.eye(count), pulls) / lengths
+            solved = np.linalg.solve(weighted @ weighted.mT + 1e-11 * np.eye(count), pulls) / lengths
             starts[:, :count] = np.nan_to_num(solved[..., 0]).clip(self._low[:count], self._high[:count])
             mean = offset + (starts[:, None, :count] @ design)[:, 0]
             losses = self._noise.deviance(rows.targets, mean) @ rows.shares
