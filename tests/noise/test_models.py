@@ -24,7 +24,7 @@ def test_the_working_problem_has_the_deviances_gradient(noise):
     ("name", "distribution"),
     [
         ("normal", stats.norm(MEAN, 3)),
-        ("robust", stats.t(4, MEAN, 3)),
+        ("robust", stats.t(4, MEAN, 0.5)),
         ("relative", stats.gamma(25, scale=MEAN / 25)),
         ("poisson", stats.poisson(MEAN)),
     ],
