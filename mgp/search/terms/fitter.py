@@ -1,0 +1,156 @@
+"""The term kernels as Python sees them: terms in, fitted individuals and better terms out."""
+
+import math
+from collections.abc import Sequence
+from random import Random
+
+import numpy as np
+from deap import gp
+
+from mgp.engine.factors import MOST_FACTORS, SUMMARY, Rules, Shape, write_values
+from mgp.engine.term_fitting import MOST_PARAMETERS, fit_terms
+from mgp.engine.term_screening import MOST_PARENTS, SHORTLIST, Request, propose_terms
+from mgp.engine.workspace import aligned_zeros
+from mgp.operators.convention import GLOBAL_RANDOM
+from mgp.program.individual import Fit, Individual, Limits
+from mgp.rows import Rows
+from mgp.search.method import Settings
+from mgp.search.proposal import Terms
+from mgp.search.terms.expressing import express_term
+from mgp.search.terms.inputs import Category, build_sample, find_inputs
+from mgp.search.terms.term import Factor, Term, decode, encode, factors_of
+from mgp.search.terms.tuning import Tuning
+
+KERNELS = (fit_terms, propose_terms, write_values)
+
+_EXACT = 1e-9  # Float32 cannot tell a smaller error from none.
+_MOST_CASES = 256
+_NODES_OF_THE_SUM = 2  # The sum itself, and the intercept
+_RESOLUTION = 0.02  # A constant is rounded by up to this many spreads, times the relative size of the residuals.
+
+
+class Fitter:
+    """Holds one table. An individual that it makes lists its terms from the strongest to the weakest."""
+
+    def __init__(self, rows: Rows, settings: Settings, limits: Limits, tuning: Tuning) -> None:
+        self.inputs, self.limits, self._tuning = find_inputs(rows, settings), limits, tuning
+        self.sample, self.menu = build_sample(rows, self.inputs, settings, tuning)
+        self.length, self.observations = rows.length, float(rows.observations.sum())
+        # The columns of a linear model: each number as it is, and each level of a category
+        self.linear = [
+            Factor(int(Shape.GROUP), index, levels=1 << level) if level else Factor(int(Shape.LINE), index)
+            for index, source in enumerate(self.inputs)
+            for level in (range(1, len(source.marks) + 1) if isinstance(source, Category) else [0])
+        ]
+        self.marks = [each for each in self.linear if each.levels]
+        targets, terms = len(rows.targets), limits.max_features
+        self._nats = self.observations * targets / 2  # For a fall of 1 in the log error
+        self.node_price = tuning.node_price / settings.effort
+        self._rules = Rules(
+            observations=self.observations,
+            least_support=min(tuning.least_support, self.observations / 4),
+            most_extrapolation=tuning.most_extrapolation,
+            input_freedom=tuning.selection_freedom * math.log(1 + len(self.inputs)),
+            shape_freedom=tuning.shape_freedom,
+            parameter_freedom=tuning.parameter_freedom,
+            level_freedom=tuning.level_freedom,
+            linear_price=0.0,
+            node_price=self.node_price * self._nats,
+            adaptivity=tuning.adaptivity,
+            peak_power=tuning.peak_power,
+            shrinkage=tuning.shrinkage,
+        )
+        spare = max(terms, MOST_PARAMETERS, SHORTLIST, 2 * MOST_PARENTS) + MOST_FACTORS
+        self._columns = aligned_zeros(targets + terms + spare, len(self.sample.weights))
+
+    def tune(
+        self, trees: Sequence[gp.PrimitiveTree], parent: Individual | None, rng: Random = GLOBAL_RANDOM
+    ) -> Individual | None:
+        """Tune the terms that changed and fit them all. An offspring loses those that are not worth their price."""
+        checked = [tree if isinstance(tree, Term) else self._as_term(tree) for tree in trees]
+        terms = sorted((term for term in checked if term), key=lambda term: not term.tuned)
+        if not terms:
+            return None
+        records, first_tuned = encode(terms), sum(term.tuned for term in terms)
+        summaries, fit = self._fit(records, first_tuned, self._tuning.strictness if parent else 0.0, terms)
+        kept = [index for index in np.argsort(-summaries["gain"]).tolist() if summaries["spread"][index]]
+        if not (kept and fit.validation_error < 1e3):
+            return None
+        summaries = summaries[kept]
+        fit = fit._replace(
+            coefficients=fit.coefficients[kept],
+            size=int(summaries["size"].sum()) + _NODES_OF_THE_SUM,
+            freedom=float(summaries["freedom"].sum()) + self._subset_freedom(int(summaries["linear"].sum())),
+        )
+        return Individual([terms[each] if each < first_tuned else decode(records[each], True) for each in kept], fit)
+
+    def evaluate(self, individual: Individual, rng: Random = GLOBAL_RANDOM) -> tuple[float, float]:
+        """Return the log of the leave-one-out error with a penalty for the search's freedom, and the size."""
+        fit = individual.fit
+        left = max(1 - (fit.freedom + len(individual)) / self.observations, 0.05)
+        return math.log(fit.validation_error + _EXACT) + fit.freedom / (self._nats * left), fit.size
+
+    def cost(self, individual: Individual) -> float:
+        return individual.fitness.values[0] + self.node_price * individual.fit.size
+
+    def propose(self, terms: list[Term], parents: list[Term], inputs: list[int], most: int, rng: Random) -> list[Term]:
+        """Return up to `most` terms to add to a formula, each a parent times a shape of one of the inputs."""
+        most = min(most, self.limits.max_features - len(terms))
+        request = Request(
+            encode(parents[:MOST_PARENTS]),
+            np.array(inputs, np.int64),
+            max(most, 0),
+            int(min(self.limits.max_size, 1e6)) - _NODES_OF_THE_SUM,
+            rng.getrandbits(62),
+        )
+        found = propose_terms.entry(encode(terms), request, self.sample, self.menu, self._priced(terms), self._columns)
+        return [decode(record, False) for record in found]
+
+    def express(self, individual: Individual) -> Terms:
+        summaries, fit = self._fit(encode(individual), len(individual), 0.0, individual)
+        resolution = _RESOLUTION * math.sqrt(min(fit.training_error, 1) + _EXACT)
+        signs = tuple(summaries["sign"].tolist())
+        return Terms(
+            tuple(express_term(term.factors, self.inputs, resolution) for term in individual),
+            tuple(summaries["ridge"].tolist()),
+            individual.fit.freedom,
+            signs if any(signs) else (),
+        )
+
+    def output(self, tree: gp.PrimitiveTree) -> np.ndarray:
+        """Return a tree's standardised output on the training rows, or zeros if it is no term."""
+        values = aligned_zeros(1, len(self.sample.weights))
+        write_values(encode([self._as_term(tree)]), self.sample, values)
+        return values[0, : self.length]
+
+    def _fit(self, records: np.ndarray, first: int, strictness: float, terms: Sequence[Term]) -> tuple[np.ndarray, Fit]:
+        summaries, cases = np.zeros(len(records), SUMMARY), np.empty(min(self.length, _MOST_CASES), np.float32)
+        results = fit_terms.entry(
+            records, first, strictness, self.sample, self._priced(terms), self._columns, summaries, cases
+        )
+        return summaries, Fit(*results, cases)
+
+    def _as_term(self, tree: gp.PrimitiveTree) -> Term:
+        """Return the term that a tree from a user's operator spells, or an empty one if it breaks the rules."""
+        factors = factors_of(tree)
+        sources = self.sample.inputs[[each.input for each in factors]]
+        if (
+            len({each.input for each in factors}) < len(factors)
+            or sources["columns"].sum() > MOST_FACTORS
+            or sources["is_category"].sum() > 1
+        ):
+            return Term()
+        return Term(factors if len(factors) != 1 else [factors[0].unshifted()])
+
+    def _subset_freedom(self, count: int) -> float:
+        """Return the freedom spent on choosing some of a linear model's columns. Taking them all spends none."""
+        total = len(self.linear)
+        count = min(count, total)
+        subsets = math.lgamma(total + 1) - math.lgamma(count + 1) - math.lgamma(total - count + 1)
+        return self._tuning.selection_freedom * subsets
+
+    def _priced(self, terms: Sequence[Term]) -> Rules:
+        """Return the rules, with the price of a linear column as it stands beside these terms."""
+        count = sum(term.linear for term in terms)
+        odds = max(len(self.linear) - count + 1, 1) / (count + 1)
+        return self._rules._replace(linear_price=self._tuning.selection_freedom * math.log(odds))

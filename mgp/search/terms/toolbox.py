@@ -1,0 +1,129 @@
+"""The steps and the stages of the search for plain formulas."""
+
+import math
+from functools import partial
+from random import Random
+
+import numpy as np
+from deap.base import Toolbox
+
+from mgp.engine.factors import MOST_FACTORS
+from mgp.operators.convention import GLOBAL_RANDOM, mixture, mutation
+from mgp.program.individual import Individual, Limits
+from mgp.rows import Rows
+from mgp.search.method import SearchState, Settings, Setup, Stage
+from mgp.search.terms import variation
+from mgp.search.terms.fitter import KERNELS, Fitter
+from mgp.search.terms.term import Term, primitive_set
+from mgp.search.terms.tuning import Tuning
+
+_DEFAULTS = Tuning()
+_DENSE_SHARE = 0.25  # Of the budget, for the stage that starts from many linear terms
+_MOST_PRUNED = 24
+_LEAST_PROGRESS = 0.001  # In log error
+
+
+def compile() -> None:
+    """Load the kernels, which is not part of the time allowed."""
+    for kernel in KERNELS:
+        _ = kernel.compiled
+
+
+def set_up(rows: Rows, settings: Settings, tuning: Tuning = _DEFAULTS) -> Setup:
+    growth = max(1, math.sqrt(settings.effort))
+    limits = Limits(
+        settings.max_features or int(tuning.most_terms * growth),
+        min(settings.max_depth or MOST_FACTORS, MOST_FACTORS - 1),
+        settings.max_size or math.inf,
+    )
+    fitter = Fitter(rows.take(slice(int(tuning.most_rows * growth))), settings, limits, tuning)
+    budget = math.ceil(settings.effort * tuning.evaluations)
+    patience = math.ceil(settings.effort * tuning.patience / tuning.population_size)
+    forward = Stage("forward", [], limits, tuning.population_size, budget, patience, _LEAST_PROGRESS)
+    most = budget + math.ceil(_DENSE_SHARE * budget) + _MOST_PRUNED + 2 * tuning.population_size
+    return Setup(
+        toolbox=_toolbox(fitter, multiplies=settings.primitives is None or "mul" in settings.primitives),
+        inputs=[],
+        references=[],
+        next_stage=partial(_next_stage, fitter, forward),
+        crossover_rate=tuning.crossover_rate,
+        max_evaluations=settings.max_evaluations or most,
+        max_size=limits.max_size,
+    )
+
+
+def _next_stage(fitter: Fitter, forward: Stage, state: SearchState) -> Stage | None:
+    """Grow a formula from nothing; try its curves beside many linear terms; then prune the best to fill the front."""
+    if not state.stages:
+        return forward if fitter.inputs and fitter.sample.targets.any() else None
+    if not state.archive:
+        return None
+    best, most = min(state.archive, key=fitter.cost), forward.limits.max_features
+    if state.stages[-1] == "forward":
+        # Many small effects can be worth having together, under a ridge, though none is alone.
+        lines = [Term([each], True) for each in _strongest_linear(fitter)[:most]]
+        present = {term.code for term in best}
+        starts = [lines, [*best, *(each for each in lines if each.code not in present)][:most]]
+        return forward._replace(name="dense", starts=starts, max_evaluations=_DENSE_SHARE * forward.max_evaluations)
+    if state.stages[-1] == "dense" and len(best) > 1:
+        counts = np.unique(np.geomspace(1, len(best) - 1, _MOST_PRUNED).round().astype(int)).tolist()
+        starts = [best[:count] for count in counts]
+        return forward._replace(name="backward", starts=starts, population_size=len(starts), max_evaluations=1)
+    return None
+
+
+def _strongest_linear(fitter: Fitter) -> list:
+    """Sort the columns of a linear model by their correlation with the targets."""
+    sample = fitter.sample
+    strengths = [
+        np.square(
+            sample.targets[:, : fitter.length] @ (fitter.output(Term([each])) * sample.roots[: fitter.length])
+        ).sum()
+        for each in fitter.linear
+    ]
+    return [fitter.linear[index] for index in np.argsort(strengths, kind="stable")[::-1]]
+
+
+def _toolbox(fitter: Fitter, multiplies: bool) -> Toolbox:
+    shares = [
+        (20, partial(variation.mut_add_main_effects, fitter=fitter)),
+        (30 * multiplies, partial(variation.mut_add_products, fitter=fitter)),
+        (12, partial(variation.mut_replace, fitter=fitter, extends=False)),
+        (12 * multiplies, partial(variation.mut_replace, fitter=fitter, extends=True)),
+        (8, variation.mut_retune),
+        (3, variation.mut_drop),
+        (8, variation.mut_simplify),
+        (4 * bool(fitter.marks), partial(variation.mut_merge_levels, fitter=fitter)),
+        (4 * bool(fitter.marks), partial(variation.mut_split_levels, fitter=fitter)),
+    ]
+    toolbox = Toolbox()
+    toolbox.pset, toolbox.limits, toolbox.outputs = primitive_set(fitter.linear), fitter.limits, fitter.output
+    toolbox.register("individual", _best_single_term, fitter)
+    toolbox.register("select", _select_mostly_best, fitter)
+    toolbox.register("mate", variation.cx_pool, fitter=fitter)
+    toolbox.register("mutate", mixture(mutation, *(each for each in shares if each[0])))
+    toolbox.register("tune", fitter.tune)
+    toolbox.register("evaluate", fitter.evaluate)
+    toolbox.register("survive", _survive_cheapest, fitter)
+    toolbox.register("progress", _least_cost, fitter)
+    toolbox.register("express", fitter.express)
+    return toolbox
+
+
+def _best_single_term(fitter: Fitter, rng: Random = GLOBAL_RANDOM) -> Individual:
+    return Individual(variation.best_main_effects([], 1, fitter, rng))
+
+
+def _select_mostly_best(fitter: Fitter, population: list[Individual], k: int, rng: Random = GLOBAL_RANDOM) -> list:
+    """Hold tournaments of three."""
+    return [min(rng.choices(population, k=3), key=fitter.cost) for _ in range(k)]
+
+
+def _survive_cheapest(fitter: Fitter, individuals: list[Individual], k: int, rng: Random = GLOBAL_RANDOM) -> list:
+    """Keep those of least cost, and only one of each size."""
+    distinct = {each.fit.size: each for each in sorted(individuals, key=fitter.cost, reverse=True)}
+    return sorted(distinct.values(), key=fitter.cost)[:k]
+
+
+def _least_cost(fitter: Fitter, population: list[Individual], rng: Random = GLOBAL_RANDOM) -> float:
+    return min(map(fitter.cost, population))

@@ -1,0 +1,176 @@
+"""Operators on sums of terms. Each only suggests a change: the fit that follows tunes it and drops what it outdates."""
+
+from itertools import combinations
+from random import Random
+
+import numpy as np
+
+from mgp.engine.factors import MOST_FACTORS, Shape
+from mgp.operators.convention import GLOBAL_RANDOM, crossover, mutation
+from mgp.program.individual import Individual
+from mgp.search.terms.fitter import Fitter
+from mgp.search.terms.term import Factor, Term
+
+_CONSTANT = Term()
+_MOST_PAIRS = 160  # Of a parent and an input, in one screening
+_MOST_CELLS = 4_000_000  # Of the table, in one screening for main effects
+_MOST_ADDED, _MOST_RETUNED, _NEIGHBOURS = 4, 10, 2
+
+
+def _retuned(terms: list[Term], places: list[int]) -> list[Term]:
+    return [Term(term.factors) if place in places else term for place, term in enumerate(terms)]
+
+
+def _joined(terms: list[Term], new: list[Term], rng: Random) -> list[Term]:
+    """Add new terms, and have a few of those that share an input with them tuned again."""
+    inputs = {factor.input for term in new for factor in term.factors}
+    near = [
+        place
+        for place, term in enumerate(terms)
+        if not term.linear and any(each.input in inputs for each in term.factors)
+    ]
+    return _retuned(terms, rng.sample(near, min(len(near), _NEIGHBOURS))) + new if new else []
+
+
+def _some_inputs(terms: list[Term], count: int, fitter: Fitter, rng: Random) -> list[int]:
+    """Draw inputs, up to half of them from those that the terms use."""
+    total = len(fitter.inputs)
+    if total <= count:
+        return list(range(total))
+    used = sorted({factor.input for term in terms for factor in term.factors})
+    drawn = rng.sample(used, min(len(used), count // 2)) + rng.sample(range(total), count)
+    return list(dict.fromkeys(drawn))[:count]
+
+
+def _parent(factors: tuple[Factor, ...], rng: Random) -> Term:
+    """Return a term to extend. A lone factor is centred, unless its own zero means something."""
+    if len(factors) != 1:
+        return Term(factors)
+    (factor,) = factors
+    has_zero = factor.shape in (Shape.GROUP, Shape.ABOVE, Shape.BELOW)
+    return Term([factor._replace(shifted=1) if rng.random() < (0.3 if has_zero else 0.8) else factor.unshifted()])
+
+
+def _part(term: Term, rng: Random) -> Term:
+    """Return a term or some of its factors, with room for one more."""
+    count = rng.randint(1, min(len(term.factors), MOST_FACTORS - 1))
+    return _parent(tuple(rng.sample(term.factors, count)), rng)
+
+
+def _strong(terms: list[Term], rng: Random) -> int:
+    return int(len(terms) * min(rng.random(), rng.random()))
+
+
+def _weak(terms: list[Term], rng: Random) -> int:
+    return len(terms) - 1 - _strong(terms, rng)
+
+
+def best_main_effects(terms: list[Term], most: int, fitter: Fitter, rng: Random) -> list[Term]:
+    inputs = _some_inputs(terms, max(_MOST_PAIRS, _MOST_CELLS // (fitter.length + 1000)), fitter, rng)
+    return fitter.propose(terms, [_CONSTANT], inputs, most, rng)
+
+
+@mutation
+def mut_add_main_effects(parent: Individual, fitter: Fitter, rng: Random = GLOBAL_RANDOM) -> list[Term]:
+    """Add the best terms of one input."""
+    return _joined(parent, best_main_effects(parent, min(_MOST_ADDED, 1 + len(parent) // 2), fitter, rng), rng)
+
+
+@mutation
+def mut_add_products(parent: Individual, fitter: Fitter, rng: Random = GLOBAL_RANDOM) -> list[Term]:
+    """Add the best products of a part of a term and one more input."""
+    parents = [_part(parent[_strong(parent, rng)], rng) for _ in range(min(7, 2 * len(parent)))]
+    parents.append(_parent((rng.choice(fitter.linear),), rng))  # Two inputs may matter only together.
+    inputs = _some_inputs(parent, _MOST_PAIRS // len(parents), fitter, rng)
+    most = min(_MOST_ADDED, 1 + len(parent) // 4)
+    return _joined(parent, fitter.propose(parent, parents, inputs, most, rng), rng)
+
+
+@mutation
+def mut_replace(parent: Individual, fitter: Fitter, extends: bool, rng: Random = GLOBAL_RANDOM) -> list[Term]:
+    """Put in a term's place the best one that has one factor changed or, if it `extends`, one more."""
+    rest = list(parent)
+    factors = rest.pop(rng.randrange(len(rest))).factors
+    if extends and len(factors) < MOST_FACTORS:
+        parents = [_parent(factors, rng)]
+    else:
+        parents = [_parent(others, rng) for others in combinations(factors, len(factors) - 1)]
+    inputs = [each.input for each in factors]
+    if extends:
+        inputs = _some_inputs(parent, _MOST_PAIRS // 4, fitter, rng)
+    return _joined(rest, fitter.propose(rest, parents, inputs, rng.choice((1, 2)), rng), rng)
+
+
+@mutation
+def mut_retune(parent: Individual, rng: Random = GLOBAL_RANDOM) -> list[Term]:
+    """Have several terms tuned together."""
+    places = [place for place, term in enumerate(parent) if not term.linear]
+    return _retuned(parent, rng.sample(places, min(len(places), _MOST_RETUNED))) if places else []
+
+
+@mutation
+def mut_drop(parent: Individual, rng: Random = GLOBAL_RANDOM) -> list[Term]:
+    """Drop one of the weaker terms."""
+    place = _weak(parent, rng)
+    return parent[:place] + parent[place + 1 :]
+
+
+@mutation
+def mut_simplify(parent: Individual, rng: Random = GLOBAL_RANDOM) -> list[Term]:
+    """Take from a term one factor, or a factor's offset or curve."""
+    if not (places := [place for place, term in enumerate(parent) if not term.linear]):
+        return []
+    rest = list(parent)
+    factors = list(rest.pop(rng.choice(places)).factors)
+    factor = factors.pop(rng.randrange(len(factors)))
+    choices = [factors] if factors else []
+    if factor.shifted:
+        choices.append([*factors, factor.unshifted()])
+    if factor.shape > Shape.LINE:
+        choices.append([*factors, Factor(int(Shape.LINE), factor.input, int(bool(factors)), offset=-factor.knot)])
+    simpler = rng.choice(choices)
+    return _joined(rest, [Term(simpler if len(simpler) > 1 else [simpler[0].unshifted()])], rng)
+
+
+@mutation
+def mut_merge_levels(parent: Individual, fitter: Fitter, rng: Random = GLOBAL_RANDOM) -> list[Term]:
+    """Give one value to two groups of a category's levels whose values are near."""
+    groups = {place: term.factors[0] for place, term in enumerate(parent) if term.linear and term.factors[0].levels}
+    if not groups:
+        return []
+    first = rng.choice(list(groups))
+    group = groups[first]
+    shares = np.bincount(fitter.sample.bins[group.input], fitter.sample.weights).tolist()
+
+    def value(place: int) -> float:
+        share = sum(each for level, each in enumerate(shares) if groups[place].levels >> level & 1)
+        return parent.fit.coefficients[place, 0] / np.sqrt(share * (1 - share))
+
+    others = [
+        place for place, other in groups.items() if other.input == group.input and not other.levels & group.levels
+    ]
+    if not others:
+        return []
+    second = min(others, key=lambda place: abs(value(place) - value(first)))
+    merged = Term([group._replace(levels=group.levels | groups[second].levels)])
+    return [term for place, term in enumerate(parent) if place not in (first, second)] + [merged]
+
+
+@mutation
+def mut_split_levels(parent: Individual, fitter: Fitter, rng: Random = GLOBAL_RANDOM) -> list[Term]:
+    """Give each level of a category a value of its own."""
+    source = rng.choice(fitter.marks).input
+    rest = [term for term in parent if not (term.linear and term.factors[0].input == source)]
+    return (rest + [Term([each], True) for each in fitter.marks if each.input == source])[: fitter.limits.max_features]
+
+
+@crossover
+def cx_pool(parent: Individual, other: Individual, fitter: Fitter, rng: Random = GLOBAL_RANDOM) -> list[Term]:
+    """Add the other parent's terms of a form that this one lacks."""
+
+    def form(term: Term) -> frozenset:
+        return frozenset((each.shape, each.input, each.levels) for each in term.factors)
+
+    known = set(map(form, parent))
+    new = [term for term in other if form(term) not in known][: fitter.limits.max_features - len(parent)]
+    return [*parent, *new] if new else []
