@@ -4,6 +4,7 @@ import argparse
 import warnings
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -16,9 +17,17 @@ from mgp.search.tuning import Tuning
 
 
 def changed(text: str) -> Tuning:
-    """Read such as ``wrap=0,hoist=0``."""
-    changes = dict(each.split("=") for each in text.split(","))
-    return Tuning()._replace(**{name: Tuning.__annotations__[name](value) for name, value in changes.items()})
+    """Read such as ``wrap=0,terms.adaptivity=0``."""
+    tuning = Tuning()
+    for name, value in (each.split("=") for each in text.split(",")):
+        tuning = _with(tuning, name.split("."), value)
+    return tuning
+
+
+def _with(record: Any, path: list[str], value: str) -> Any:
+    name, *rest = path
+    new = _with(getattr(record, name), rest, value) if rest else record.__annotations__[name](value)
+    return record._replace(**{name: new})
 
 
 def main() -> None:

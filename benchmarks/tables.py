@@ -5,12 +5,10 @@ so a run resumes: the peers' for good, and mgp's for as long as its source is th
 """
 
 import argparse
-import hashlib
 import time
 import warnings
 from collections.abc import Callable
 from functools import partial
-from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -21,8 +19,10 @@ from sklearn.model_selection import train_test_split
 from threadpoolctl import threadpool_limits
 
 import mgp
+from benchmarks.kept import completed
 from benchmarks.protocol import RESULTS, SEEDS
-from mgp.program.expression import Call, Expression, Product, walk
+from mgp.program.plainness import is_plain
+from mgp.search.default import DefaultMethod
 
 PEERS = ("catboost", "ebm")
 
@@ -77,41 +77,6 @@ def _read_r_table(package: str, name: str, target: str, dropped: str) -> pd.Data
     return table.rename(columns={target: "target"}).dropna(subset="target")
 
 
-def is_plain(expression: Expression) -> bool:
-    """Say whether it has no wave, and no function or fractional power inside another, an outer ``exp`` apart."""
-
-    def is_function(part: Expression) -> bool:
-        return isinstance(part, Call) or (isinstance(part, Product) and any(power % 1 for _, power in part.factors))
-
-    def arguments(part: Expression) -> list[Expression]:
-        if isinstance(part, Product):
-            return [base for base, power in part.factors if power % 1]
-        return list(part.args) if isinstance(part, Call) else []
-
-    if any(isinstance(part, Call) and part.function in ("sin", "cos") for part in walk(expression)):
-        return False
-    outer = _outer_exponential(expression)
-    return not any(
-        is_function(inner)
-        for part in walk(expression)
-        if part is not outer
-        for argument in arguments(part)
-        for inner in walk(argument)
-    )
-
-
-def _outer_exponential(expression: Expression) -> Expression | None:
-    """Return the ``exp`` that is the whole formula, or a factor of the whole."""
-    match expression:
-        case Call("exp", _):
-            return expression
-        case Product(factors):
-            return next((base for base, _ in factors if isinstance(base, Call) and base.function == "exp"), None)
-        case (0.0, ((term, _),)):
-            return _outer_exponential(term)
-    return None
-
-
 def _fitted(method: str, X: pd.DataFrame, y: pd.Series, seed: int) -> Any:
     if method == "catboost":
         from catboost import CatBoostRegressor
@@ -140,25 +105,13 @@ def measure(method: str, table: pd.DataFrame, seed: int) -> dict[str, Any]:
     return result | {"size": model.formula_.size, "plain": is_plain(model.formula_.expressions[0])}
 
 
-def source_digest() -> str:
-    files = sorted(Path(mgp.__file__).parent.glob("*/**/*.py")) + sorted(Path(mgp.__file__).parent.glob("*.py"))
-    return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()[:12]
-
-
 def run(method: str, tables: dict[str, Callable[[], pd.DataFrame]], file: Path) -> pd.DataFrame:
     """Return the method's results by table and seed, measuring those that its file lacks."""
-    kept = pd.read_csv(file, dtype={"code": str}).to_dict("records") if file.exists() else []
-    key = {} if method in PEERS else {"code": source_digest()}
-    kept = [row for row in kept if key.items() <= row.items()]
-    done = {(row["table"], row["seed"]) for row in kept}
-    if missing := [each for each in product(tables, SEEDS[:2]) if each not in done]:
-        if method not in PEERS:  # Loading the kernels is paid once a process, not once a fit.
-            mgp.FeatRegressor().fit(np.arange(12.0).reshape(6, 2), np.arange(6.0))
-        for name, seed in missing:
-            kept.append({"table": name, "seed": seed} | measure(method, tables[name](), seed) | key)
-            print(method, kept[-1], flush=True)
-            pd.DataFrame(kept).to_csv(file, index=False, float_format="%.6g")
-    return pd.DataFrame(kept).set_index(["table", "seed"]).loc[list(tables)]
+    if method not in PEERS:  # Loading the kernels is paid once a process, not once a fit.
+        DefaultMethod().compile()
+    cases = [{"table": name, "seed": seed} for name in tables for seed in SEEDS[:2]]
+    kept = completed(file, cases, lambda table, seed: measure(method, tables[table](), seed), method not in PEERS)
+    return kept.set_index(["table", "seed"]).loc[list(tables)]
 
 
 def summarise(results: dict[str, pd.DataFrame]) -> None:
@@ -182,7 +135,6 @@ def main() -> None:
     parser.add_argument("--results", type=Path, default=RESULTS / "tables")
     options = parser.parse_args()
     warnings.simplefilter("ignore")
-    options.results.mkdir(parents=True, exist_ok=True)
     for group in options.groups:
         tables = find_tables(options.data, group)
         results = {method: run(method, tables, options.results / f"{method}.csv") for method in options.methods}

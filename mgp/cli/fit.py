@@ -48,6 +48,9 @@ def add_to(commands: Any) -> None:
     search.add_argument(
         "--start-from", dest="seed_formulas", action="append", metavar="FORMULA", help="seed the search"
     )
+    search.add_argument(
+        "--monotone", nargs="+", type=_direction, metavar="COLUMN=SIGN", help="only rise or fall: age=1 water=-1"
+    )
     search.add_argument("--checkpoint", type=Path, metavar="FILE", help="keep the search here, and resume from it")
     search.add_argument("--paper", metavar="VARIANT", help="run feat, resxo, stagexo, corr or cn as published")
     search.add_argument("--jobs", dest="n_jobs", type=int, help="Ray workers, or -1 for every CPU")
@@ -60,6 +63,13 @@ def _start(text: str) -> tuple[str, float]:
         return name.strip(), float(value)
     except ValueError:
         raise argparse.ArgumentTypeError(f"{text!r} is not like K=0.1") from None
+
+
+def _direction(text: str) -> tuple[str, int]:
+    name, _, sign = text.rpartition("=")
+    if sign.strip() not in ("1", "+1", "-1"):
+        raise argparse.ArgumentTypeError(f"{text!r} is not like age=1 or water=-1")
+    return name.strip(), int(sign)
 
 
 def _bounds(text: str) -> tuple[str, tuple[float | None, float | None]]:
@@ -95,9 +105,10 @@ def _estimator(options: argparse.Namespace) -> Any:
     from mgp import FeatClassifier, FeatRegressor, FormulaRegressor
 
     settings = {name: value for name in _SETTINGS if (value := getattr(options, name)) is not None}
+    settings |= {"monotone": dict(options.monotone)} if options.monotone else {}
     noise = {"noise": options.noise} if options.noise else {}
-    if options.classify and (noise or options.sigma or options.formula):
-        raise ValueError("--noise, --sigma and --formula are for a target of numbers, and not for --classify")
+    if options.classify and (noise or options.sigma or options.formula or options.monotone):
+        raise ValueError("--monotone, --noise, --sigma and --formula are for a target of numbers, not for --classify")
     if options.formula is not None:
         if settings or options.paper:
             raise ValueError("--formula makes no search, so it takes none of the search's options")

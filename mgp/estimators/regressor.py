@@ -1,6 +1,7 @@
 """FEAT for regression."""
 
 from collections.abc import Callable, Mapping, Sequence
+from numbers import Real
 from os import PathLike
 from typing import Self
 
@@ -12,7 +13,10 @@ from mgp.estimators.base import FeatEstimator
 from mgp.estimators.training import checked_training, numeric_target
 from mgp.estimators.uncertain import UncertainRegressor
 from mgp.noise.selection import check_noise
+from mgp.search.method import Settings
 from mgp.search.schedule import Method
+from mgp.tables.cells import listed
+from mgp.tables.inputs import Inputs
 
 
 class FeatRegressor(UncertainRegressor, FeatEstimator):
@@ -22,14 +26,19 @@ class FeatRegressor(UncertainRegressor, FeatEstimator):
     says which was used, `outliers_` lists the positions of the rows that a robust fit set aside, and `constants_` has
     the errors of the formula's constants.
 
+    `monotone` names the columns along which the formula may only rise (1) or only fall (-1): ``{{"water": -1}}``. That
+    is proved to hold wherever each input is within its training range.
+
     {FeatEstimator.__doc__}"""
 
     noise: str
+    monotone: Mapping[str, int] | None
 
     def __init__(
         self,
         *,
         noise: str = "auto",
+        monotone: Mapping[str, int] | None = None,
         effort: float = 1.0,
         max_evaluations: int | None = None,
         max_time: float | None = None,
@@ -65,3 +74,26 @@ class FeatRegressor(UncertainRegressor, FeatEstimator):
         self._search(training, [target], None, noise=self.noise, sigma=training.sigma)
         self._list_outliers(training, target)
         return self
+
+    def _settings(self, inputs: Inputs) -> Settings:
+        return super()._settings(inputs)._replace(monotone=_constraints(self.monotone, inputs))
+
+
+def _constraints(monotone: Mapping[str, int] | None, inputs: Inputs) -> tuple[tuple[int, int], ...]:
+    """Return the place of each constrained column among the inputs, with its direction."""
+    if monotone is None:
+        return ()
+    if not isinstance(monotone, Mapping):
+        raise ValueError(f"monotone must be a dict from column names to 1 or -1, not {monotone!r}")
+    for name, direction in monotone.items():
+        if name not in inputs.columns:
+            raise ValueError(f"monotone names {name!r}, which is not one of the columns {listed(inputs.columns)}")
+        if name in inputs.categories:
+            raise ValueError(f"monotone needs a column of numbers, but {name!r} holds categories")
+        if not isinstance(direction, Real) or direction not in (-1, 0, 1):
+            raise ValueError(f"monotone takes 1 (rising), -1 (falling) or 0 (free), but {name!r} has {direction!r}")
+    return tuple(
+        (place, int(monotone[each.column]))
+        for place, each in enumerate(inputs.definitions)
+        if each.kind == "number" and monotone.get(each.column)
+    )

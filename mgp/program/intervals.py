@@ -10,12 +10,13 @@ from functools import reduce
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from mgp.program.expression import FUNCTIONS, Call, Expression, Product, Sum, Variable, columns_used
+from mgp.program.expression import FUNCTIONS, Call, Expression, Product, Sum, Variable, columns_used, evaluate
 
-Box: TypeAlias = np.ndarray  # (columns, 2) the least and the greatest value of each input
+Box: TypeAlias = ArrayLike  # (columns, 2) the least and the greatest value of each input
 
-_MOST_BOXES = 400
+_MOST_BOXES, _PROBES = 200, 256
 
 
 class Interval(NamedTuple):
@@ -28,13 +29,13 @@ _ZERO, _ONE, _ANYTHING = Interval(0.0, 0.0), Interval(1.0, 1.0), Interval(-math.
 
 def bounds(expression: Expression, box: Box) -> Interval:
     with np.errstate(all="ignore"):
-        return _value_and_slope(expression, None, box)[0]
+        return _value_and_slope(expression, None, np.asarray(box, float))[0]
 
 
 def slope_bounds(expression: Expression, column: int, box: Box) -> Interval:
     """Bound the change in the expression over that in one input, between any two points that differ only in it."""
     with np.errstate(all="ignore"):
-        return _value_and_slope(expression, column, box)[1]
+        return _value_and_slope(expression, column, np.asarray(box, float))[1]
 
 
 def is_monotone(expression: Expression, column: int, direction: int, box: Box) -> bool:
@@ -43,6 +44,10 @@ def is_monotone(expression: Expression, column: int, direction: int, box: Box) -
     Where the bounds are too wide to tell, the box is halved, up to a limit. So False may also mean "not proved".
     """
     used, box = columns_used(expression), np.asarray(box, float)
+    if column not in used:
+        return True
+    if _has_counterexample(expression, column, direction, box):
+        return False
     widths, pending = np.ptp(box[used], axis=1), [box]
     for _ in range(_MOST_BOXES):
         part = pending.pop(0)
@@ -59,7 +64,17 @@ def is_monotone(expression: Expression, column: int, direction: int, box: Box) -
     return False
 
 
-def _value_and_slope(expression: Expression, column: int | None, box: Box) -> tuple[Interval, Interval]:
+def _has_counterexample(expression: Expression, column: int, direction: int, box: np.ndarray) -> bool:
+    """Try some short steps, which settles most failures long before halving would give up."""
+    rng = np.random.default_rng(0)
+    starts = {each: rng.uniform(*box[each], _PROBES) for each in columns_used(expression)}
+    ends = starts | {column: starts[column] + 0.02 * (box[column, 1] - starts[column])}
+    before, after = (direction * evaluate(expression, points) for points in (starts, ends))
+    with np.errstate(all="ignore"):
+        return bool((after < before - 1e-9 * np.abs(before).max()).any())
+
+
+def _value_and_slope(expression: Expression, column: int | None, box: np.ndarray) -> tuple[Interval, Interval]:
     match expression:
         case Variable(index):
             return Interval(*map(float, box[index])), _ONE if index == column else _ZERO

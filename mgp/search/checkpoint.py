@@ -19,6 +19,7 @@ _ALLOWED = {
     "mgp.search.execution": {"Progress"},
     "mgp.search.loop": {"Search"},
     "mgp.search.method": {"Stage"},
+    "mgp.search.terms.term": {"Factor", "Term"},
     "numpy": {"dtype", "ndarray"},
     "numpy._core.multiarray": {"_reconstruct", "scalar"},
     "random": {"Random"},

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from functools import partial
 
 from mgp.noise.links import IDENTITY, LOG
-from mgp.search import features
+from mgp.search import features, terms
 from mgp.search.features.toolbox import smooth
 from mgp.search.method import Settings
 from mgp.search.schedule import Phase, Plan, at_constant, at_leader
@@ -13,11 +13,14 @@ from mgp.search.tuning import Tuning
 
 # The cheap phases come first, so that a fit that is cut short has a fair model, and the later ones a noise model.
 REGRESSION = (
-    Phase(features.set_up, partial(at_leader, link=IDENTITY), share=0.02),
-    Phase(features.set_up, partial(at_leader, link=LOG), share=0.02),
+    Phase(terms.set_up, partial(at_leader, link=IDENTITY)),
+    Phase(terms.set_up, partial(at_leader, link=LOG)),
+    Phase(features.set_up, at_leader, share=0.02),
     Phase(features.set_up, at_leader),
 )
 CLASSIFICATION = (
+    Phase(terms.set_up, at_constant, share=0.5),
+    Phase(terms.set_up, at_leader, share=0.5),
     Phase(features.set_up, at_constant, share=0.6),
     Phase(features.set_up, at_leader, share=0.4),
 )
@@ -32,6 +35,7 @@ class DefaultMethod:
 
     def compile(self) -> None:
         features.compile()
+        terms.compile()
 
     def plan(self, settings: Settings, is_classifier: bool) -> Plan:
         smooth(settings.functions(()))

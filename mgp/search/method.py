@@ -8,6 +8,7 @@ from deap.base import Toolbox
 
 from mgp.program.expression import Expression, size
 from mgp.program.individual import Individual, Limits
+from mgp.program.intervals import is_monotone
 from mgp.program.primitive_set import built_in
 from mgp.program.tree import Function, Tree
 from mgp.search.tuning import Tuning
@@ -40,7 +41,10 @@ class Settings(NamedTuple):
 
     def admit(self, expressions: Sequence[Expression]) -> bool:
         """Say whether a fitted formula is one that the user allows."""
-        return sum(map(size, expressions)) <= (self.max_size or math.inf)
+        if sum(map(size, expressions)) > (self.max_size or math.inf):
+            return False
+        box = [(0, 1) if each.low is None else (each.low, each.high) for each in self.definitions if self.monotone]
+        return all(is_monotone(each, *constraint, box) for each in expressions for constraint in self.monotone)
 
 
 class Stage(NamedTuple):

@@ -101,7 +101,8 @@ def _formula(
     if isinstance(proposal, Terms) and noise.link is LOG:
         link = "log"
     elif isinstance(proposal, Terms) and is_chosen:
-        expression = without_dependent_terms(expression, rows)
+        shorter = without_dependent_terms(expression, rows)
+        expression = shorter if settings.admit([shorter]) else expression
     if _falls_below_zero(expression, mean, rows) and settings.admit([floored := Call("max", (expression, 0.0))]):
         expression, mean, link = floored, np.maximum(mean, 0), "floor"
     observations = rows.observations.sum()

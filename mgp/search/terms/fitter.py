@@ -19,7 +19,6 @@ from mgp.search.proposal import Terms
 from mgp.search.terms.expressing import express_term
 from mgp.search.terms.inputs import Category, build_sample, find_inputs
 from mgp.search.terms.term import Factor, Term, decode, encode, factors_of
-from mgp.search.terms.tuning import Tuning
 
 KERNELS = (fit_terms, propose_terms, write_values)
 
@@ -32,9 +31,10 @@ _RESOLUTION = 0.02  # A constant is rounded by up to this many spreads, times th
 class Fitter:
     """Holds one table. An individual that it makes lists its terms from the strongest to the weakest."""
 
-    def __init__(self, rows: Rows, settings: Settings, limits: Limits, tuning: Tuning) -> None:
+    def __init__(self, rows: Rows, settings: Settings, limits: Limits) -> None:
+        tuning = settings.tuning.terms
         self.inputs, self.limits, self._tuning = find_inputs(rows, settings), limits, tuning
-        self.sample, self.menu = build_sample(rows, self.inputs, settings, tuning)
+        self.sample, self.menu = build_sample(rows, self.inputs, settings)
         self.length, self.observations = rows.length, float(rows.observations.sum())
         # The columns of a linear model: each number as it is, and each level of a category
         self.linear = [

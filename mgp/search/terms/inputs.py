@@ -12,7 +12,7 @@ from mgp.engine.workspace import aligned_zeros, padded
 from mgp.program.expression import significant
 from mgp.rows import Rows, mean_and_spread
 from mgp.search.method import Settings
-from mgp.search.terms.tuning import Tuning
+from mgp.search.tuning import TermTuning
 
 _FAR_FROM_ZERO = 8  # In spreads. Such a number, like a year, is measured from near its mean.
 _NEARLY_EQUAL, _EQUAL = 1e-3, 1e-22  # Shares of a column's variance that others leave unexplained
@@ -79,7 +79,8 @@ def find_inputs(rows: Rows, settings: Settings) -> list[Number | Category]:
 
 
 def _number(columns: tuple[tuple[int, float], ...], rows: Rows) -> Number:
-    mean, spread = mean_and_spread(Number(columns, 0.0, 1.0).of(rows.inputs), rows.weights)
+    # The weights change from one phase to the next, and a term must keep its meaning.
+    mean, spread = mean_and_spread(Number(columns, 0.0, 1.0).of(rows.inputs), rows.observations)
     is_far = abs(mean) > _FAR_FROM_ZERO * spread > 0
     return Number(columns, round(mean, -math.floor(math.log10(spread))) if is_far else 0.0, spread or 1.0)
 
@@ -123,9 +124,7 @@ def _best_predictors(gram: np.ndarray) -> list[list[int]]:
     return []
 
 
-def build_sample(
-    rows: Rows, inputs: list[Number | Category], settings: Settings, tuning: Tuning
-) -> tuple[Sample, Menu]:
+def build_sample(rows: Rows, inputs: list[Number | Category], settings: Settings) -> tuple[Sample, Menu]:
     """Scale, bin and pad the rows, and list the shapes that each number may take."""
     length, width = rows.length, padded(rows.length)
     sample = Sample(
@@ -164,7 +163,7 @@ def build_sample(
             record["has_origin"] = bool(source.origin)
             is_amount = not source.origin and len(source.columns) == 1 and values.min() >= 0
             ordered = np.sort(values)
-            _set_ranges(record, ordered, is_amount, tuning)
+            _set_ranges(record, ordered, is_amount, settings.tuning.terms)
             sample.bins[index, :length], menu.centres[index] = _binned(values, ordered)
             _set_menu(menu.factors[index], shapes, record, ordered, is_amount)
     return sample, menu
@@ -174,7 +173,7 @@ def _has_primitives(shape: Shape, settings: Settings) -> bool:
     return settings.primitives is None or any(needed <= set(settings.primitives) for needed in _NEEDS[shape])
 
 
-def _set_ranges(record: np.void, ordered: np.ndarray, is_amount: bool, tuning: Tuning) -> None:
+def _set_ranges(record: np.void, ordered: np.ndarray, is_amount: bool, tuning: TermTuning) -> None:
     """Say where new rows and knots may lie. An amount may be zero, unless all its values are far from that."""
     low, high = ordered[0], ordered[-1]
     record["is_binary"] = is_binary = np.isin(ordered, (low, high)).all()

@@ -15,9 +15,7 @@ from mgp.search.method import SearchState, Settings, Setup, Stage
 from mgp.search.terms import variation
 from mgp.search.terms.fitter import KERNELS, Fitter
 from mgp.search.terms.term import Term, primitive_set
-from mgp.search.terms.tuning import Tuning
 
-_DEFAULTS = Tuning()
 _DENSE_SHARE = 0.25  # Of the budget, for the stage that starts from many linear terms
 _MOST_PRUNED = 24
 _LEAST_PROGRESS = 0.001  # In log error
@@ -29,26 +27,25 @@ def compile() -> None:
         _ = kernel.compiled
 
 
-def set_up(rows: Rows, settings: Settings, tuning: Tuning = _DEFAULTS) -> Setup:
-    growth = max(1, math.sqrt(settings.effort))
+def set_up(rows: Rows, settings: Settings) -> Setup:
+    tuning, growth = settings.tuning.terms, max(1, math.sqrt(settings.effort))
     limits = Limits(
         settings.max_features or int(tuning.most_terms * growth),
         min(settings.max_depth or MOST_FACTORS, MOST_FACTORS - 1),
         settings.max_size or math.inf,
     )
-    fitter = Fitter(rows.take(slice(int(tuning.most_rows * growth))), settings, limits, tuning)
-    budget = math.ceil(settings.effort * tuning.evaluations)
+    fitter = Fitter(rows, settings, limits)
+    budget = math.ceil(settings.effort * settings.share * tuning.evaluations)
     patience = math.ceil(settings.effort * tuning.patience / tuning.population_size)
-    forward = Stage("forward", [], limits, tuning.population_size, budget, patience, _LEAST_PROGRESS)
+    forward = Stage(
+        "forward", list(settings.starts[-1:]), limits, tuning.population_size, budget, patience, _LEAST_PROGRESS
+    )
     most = budget + math.ceil(_DENSE_SHARE * budget) + _MOST_PRUNED + 2 * tuning.population_size
     return Setup(
         toolbox=_toolbox(fitter, multiplies=settings.primitives is None or "mul" in settings.primitives),
-        inputs=[],
-        references=[],
         next_stage=partial(_next_stage, fitter, forward),
         crossover_rate=tuning.crossover_rate,
         max_evaluations=settings.max_evaluations or most,
-        max_size=limits.max_size,
     )
 
 
