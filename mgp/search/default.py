@@ -15,7 +15,7 @@ from mgp.search.tuning import Tuning
 REGRESSION = (
     Phase(terms.set_up, partial(at_leader, link=IDENTITY)),
     Phase(terms.set_up, partial(at_leader, link=LOG)),
-    Phase(features.set_up, at_leader, share=0.02),
+    Phase(features.set_up, partial(at_leader, link=IDENTITY), share=0.02),
     Phase(features.set_up, at_leader),
 )
 CLASSIFICATION = (

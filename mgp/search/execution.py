@@ -109,10 +109,12 @@ class Execution:
             self._unentered = None
 
     def _enter_seeds(self, noise: Noise) -> None:
-        """A seed competes with all its constants refitted, and also with new coefficients on its terms."""
+        """A seed competes with all its constants refitted, with new coefficients on its terms, and with both."""
         for seed in self._plan.settings.seeds:
             terms = tuple(term for term, _ in as_sum(seed).terms)
-            self.pool.add([Law(seed, 0.0, is_seed=True), Terms(terms, (0.0,) * len(terms))], noise)
+            _, scaled = self.pool.add([Law(seed, 0.0, is_seed=True), Terms(terms, (0.0,) * len(terms))], noise)
+            if scaled:
+                self.pool.add([Law(scaled.expressions[0], 0.0, is_seed=True)], noise)
 
 
 def _configured(phase: Phase, rows: Rows, settings: Settings, configure: Configure) -> Setup:

@@ -21,7 +21,7 @@ _KNOTS = (0.05, 0.15, 0.3, 0.4, 0.5, 0.6, 0.7, 0.85, 0.95)  # Quantiles
 _NEEDS = {
     Shape.ABOVE: [{"relu"}, {"maximum"}],
     Shape.BELOW: [{"relu"}, {"maximum"}],
-    Shape.STEP: [{"tanh"}, {"logit"}],
+    Shape.STEP: [{"tanh"}],
     Shape.LOG: [{"log"}],
     Shape.POWER: [{"power"}],
     Shape.SQUARE: [{"square"}],
