@@ -11,9 +11,10 @@ from mgp.model.glm import Column, fit_linear
 from mgp.model.rounding import is_round, refitted
 from mgp.noise.base import Noise
 from mgp.program.constants import filled_in, template_of
-from mgp.program.expression import Expression, size
+from mgp.program.expression import Expression, Product, Variable, evaluate, size
 from mgp.rows import Rows
 from mgp.search.proposal import Law, Proposal, Terms
+from mgp.tables.exclusions import least_rows
 
 _CACHE_BYTES = 128 << 20
 
@@ -37,7 +38,7 @@ class Fitter:
 
     def __init__(self, rows: Rows, freedom_of_a_node: float) -> None:
         self.rows, self._freedom_of_a_node = rows, freedom_of_a_node
-        self._column = lru_cache(_CACHE_BYTES // rows.weights.nbytes)(partial(Column.of, rows=rows))
+        self._column = lru_cache(_CACHE_BYTES // rows.weights.nbytes)(partial(_supported_column, rows=rows))
 
     def __call__(self, proposal: Proposal, noise: Noise, loss_to_beat: float = math.inf) -> Candidate | None:
         """Return None if the proposal fails on some row. A law whose loss is above `loss_to_beat` is not refitted."""
@@ -97,3 +98,19 @@ class Fitter:
             freedom,
             sum(map(size, expressions)),
         )
+
+
+def _supported_column(term: Expression, rows: Rows) -> Column:
+    """A term that is flat on all but a handful of rows says who they are and fits their noise, so it counts as flat."""
+    column = Column.of(term, rows)
+    if isinstance(term, Variable) or not 0 < column.spread < math.inf:
+        return column
+    # A product adds to its factors' own effects only where none of them has its usual value.
+    parts = (
+        [evaluate(base, rows.inputs) for base, _ in term.factors]
+        if isinstance(term, Product)
+        else [column.standardised]
+    )
+    differing = np.all([each != np.median(each) for each in parts], axis=0)
+    is_supported = rows.observations @ differing >= min(least_rows(rows.observations.sum()), rows.length // 4)
+    return column if is_supported else column._replace(spread=0.0)

@@ -19,7 +19,7 @@ from mgp.search.method import Settings, Setup
 from mgp.search.parallel import WorkerPool
 from mgp.search.pool import Pool
 from mgp.search.proposal import Law, Terms
-from mgp.search.references import ridge_regressions
+from mgp.search.references import references
 from mgp.search.schedule import Phase, Plan
 
 Configure = Callable[[Toolbox], object] | None
@@ -57,7 +57,7 @@ class Execution:
         self._unentered: tuple[Search, Setup, Noise] | None = None
         for noise in {noise.link: noise for noise in reversed(noises)}.values():
             if plan.has_references and pool.has_link(noise):
-                pool.add(ridge_regressions(pool.rows, noise, settings.max_features), noise)
+                pool.add(references(pool.rows, noise, settings), noise)
         if len(rows.targets) == 1 and settings.seeds:
             self._enter_seeds(noises[0])
 

@@ -6,8 +6,11 @@ from sklearn.linear_model import RidgeCV
 from mgp.model.glm import Column
 from mgp.noise.base import Noise
 from mgp.noise.classes import Bernoulli
-from mgp.program.expression import Variable
+from mgp.noise.links import LOG
+from mgp.program.algebra import call
+from mgp.program.expression import Expression, Variable
 from mgp.rows import Rows
+from mgp.search.method import Settings
 from mgp.search.proposal import Terms
 from mgp.search.working import working_rows
 
@@ -18,12 +21,23 @@ _PRIORS = (0.1, 1.0, 10.0)  # A classifier's: the precision of each standardised
 _MOST_COLUMNS = 1000
 
 
-def ridge_regressions(rows: Rows, noise: Noise, most_columns: int | None) -> list[Terms]:
-    """Return linear models on the inputs, or on those most correlated with the target if there are too many."""
+def references(rows: Rows, noise: Noise, settings: Settings) -> list[Terms]:
+    """Return linear models on the inputs. Under a log link there is also one on their logarithms: a power law."""
+    distinct = sorted({values.tobytes(): place for place, values in reversed(list(enumerate(rows.inputs)))}.values())
+    inputs: list[Expression] = [Variable(place, bool(rows.inputs[place].min() >= 0)) for place in distinct]
+    found = _ridge_regressions(inputs, rows, noise, settings.max_features)
+    if noise.link is LOG and "power" in (settings.primitives or ["power"]):
+        lowest = rows.inputs.min(axis=1)[distinct]
+        logs = [call("log", each) if low > 0 else each for each, low in zip(inputs, lowest, strict=True)]
+        found += _ridge_regressions(logs, rows, noise, settings.max_features) if logs != inputs else []
+    return found
+
+
+def _ridge_regressions(inputs: list[Expression], rows: Rows, noise: Noise, most_columns: int | None) -> list[Terms]:
+    """If there are too many inputs, those most correlated with the target are taken."""
     guess = noise.first_guess(rows.targets, rows.shares)
     working = working_rows(rows, noise.updated(rows.targets, guess, rows.shares), guess)
-    distinct = {values.tobytes(): place for place, values in reversed(list(enumerate(rows.inputs)))}
-    columns = [each for place in sorted(distinct.values()) if (each := Column.of(Variable(place), working)).spread]
+    columns = [column for each in inputs if (column := Column.of(each, working)).spread]
     response = working.targets - (working.targets @ working.shares)[:, None]
     if not (columns and response.any()):
         return []

@@ -1,3 +1,5 @@
+import ast
+import itertools
 import math
 import random
 
@@ -7,7 +9,8 @@ import sympy
 
 from mgp.model.symbolic import to_sympy
 from mgp.model.tidying import factored, multiplied_out, shortened, unsigned
-from mgp.program.expression import Variable, evaluate, size
+from mgp.program import algebra, literal
+from mgp.program.expression import ARITY, FUNCTIONS, Variable, evaluate, size
 from mgp.program.parsing import parse
 from mgp.program.tree import Tree, to_expression
 from tests.support import (
@@ -90,3 +93,57 @@ def test_products_are_multiplied_out_only_where_that_is_shorter():
 
 def test_a_common_factor_is_taken_out_where_that_is_shorter():
     assert factored(parse("x*y*z + x*y*w", VARIABLES)) == parse("x*y*(z + w)", VARIABLES)
+
+
+def random_text(rng, depth):
+    if not depth or rng.random() < 0.15:
+        return rng.choice(["x", "y", "x", "y", "2", "3", "0.5", "1.5", "(-1)", "(-2)"])
+    a, b = random_text(rng, depth - 1), random_text(rng, depth - 1)
+    if rng.random() < 0.6:
+        return f"({a} {rng.choice(['+', '-', '*', '/', '**', '**'])} {b})"
+    return rng.choice([f"max({a}, {b})", f"abs({a})", f"abs({a})", *(f"{name}({a})" for name in UNARY)])
+
+
+UNARY = [name for name, arity in ARITY.items() if arity == 1]
+
+
+@pytest.mark.parametrize("form", [algebra, literal])
+def test_a_typed_formula_has_the_value_of_plain_evaluation_wherever_that_has_one(form):
+    rng, compared = random.Random(0), 0
+    x, y = np.array(list(itertools.product([-3, -2, -0.7, 0.3, 2, 3], repeat=2)), float).T
+    for text in ["abs(x**y)", *(random_text(rng, 4) for _ in range(4000))]:
+        finite = np.ones(len(x), bool)
+
+        def plain(node, nudge, finite=finite):
+            """Evaluate with NumPy alone, and note the rows on which every part is of a moderate size."""
+            parts = [plain(each, nudge) for each in ast.iter_child_nodes(node) if isinstance(each, ast.expr)]
+            match node:
+                case ast.Name(name):
+                    return {"x": x, "y": y}.get(name)
+                case ast.Constant(number):
+                    return np.float64(number)
+                case ast.Call(ast.Name(name)):
+                    value = FUNCTIONS[name](*parts[1:]) * nudge
+                case _:
+                    value = OPERATORS[type(node.op)](*parts)
+            finite &= (np.abs(value) < 1e6) & (np.abs(value) > 1e-6)
+            return value
+
+        with np.errstate(all="ignore"):
+            expected, nudged = (plain(ast.parse(text, mode="eval").body, nudge) for nudge in (1, 1 + 1e-13))
+            rows = finite & np.isclose(expected, nudged, 1e-8)
+        if rows.any():
+            found = evaluate(parse(text, {"x": Variable(0), "y": Variable(1)}, form), [x, y])
+            assert np.isclose(found, expected, 1e-6)[rows].all(), text
+            compared += 1
+    assert compared > 2000
+
+
+OPERATORS = {
+    ast.Add: np.add,
+    ast.Sub: np.subtract,
+    ast.Mult: np.multiply,
+    ast.Div: np.divide,
+    ast.Pow: np.power,
+    ast.USub: np.negative,
+}

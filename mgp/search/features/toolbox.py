@@ -53,7 +53,7 @@ def set_up(rows: Rows, settings: Settings) -> Setup:
         settings.max_size or tuning.max_size * max(0.25, growth),
     )
     vocabulary = Vocabulary(rows, smooth(settings.functions(DEFAULT_PRIMITIVES)), limits.max_features)
-    objective = Objective(vocabulary.evaluator, rows, settings)
+    objective = Objective(vocabulary, rows, settings)
     toolbox = _toolbox(vocabulary, objective, limits, tuning)
     toolbox.register("express", as_terms, inputs=[each.expression(rows) for each in vocabulary.inputs])
 
