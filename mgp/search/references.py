@@ -1,5 +1,7 @@
 """The proposals that need no search, and that a searched formula has to beat: the constant and ridge regression."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from sklearn.linear_model import RidgeCV
 
@@ -24,16 +26,20 @@ _MOST_COLUMNS = 1000
 def references(rows: Rows, noise: Noise, settings: Settings) -> list[Terms]:
     """Return linear models on the inputs. Under a log link there is also one on their logarithms: a power law."""
     distinct = sorted({values.tobytes(): place for place, values in reversed(list(enumerate(rows.inputs)))}.values())
-    inputs: list[Expression] = [Variable(place, bool(rows.inputs[place].min() >= 0)) for place in distinct]
+    inputs = [Variable(place, bool(rows.inputs[place].min() >= 0)) for place in distinct]
     found = _ridge_regressions(inputs, rows, noise, settings.max_features)
     if noise.link is LOG and "power" in (settings.primitives or ["power"]):
-        lowest = rows.inputs.min(axis=1)[distinct]
-        logs = [call("log", each) if low > 0 else each for each, low in zip(inputs, lowest, strict=True)]
+        logs = [call("log", each) if _is_clear_of_zero(rows.inputs[each.column]) else each for each in inputs]
         found += _ridge_regressions(logs, rows, noise, settings.max_features) if logs != inputs else []
     return found
 
 
-def _ridge_regressions(inputs: list[Expression], rows: Rows, noise: Noise, most_columns: int | None) -> list[Terms]:
+def _is_clear_of_zero(values: np.ndarray) -> bool:
+    """A small count may well be zero on the next row."""
+    return bool(values.min() > (0 if (values % 1).any() else 2))
+
+
+def _ridge_regressions(inputs: Sequence[Expression], rows: Rows, noise: Noise, most_columns: int | None) -> list[Terms]:
     """If there are too many inputs, those most correlated with the target are taken."""
     guess = noise.first_guess(rows.targets, rows.shares)
     working = working_rows(rows, noise.updated(rows.targets, guess, rows.shares), guess)
