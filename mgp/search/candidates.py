@@ -10,6 +10,7 @@ from mgp.model.fitter import curvature, free_constants, measured
 from mgp.model.glm import Column, fit_linear
 from mgp.model.rounding import is_round, refitted
 from mgp.noise.base import Noise
+from mgp.program.algebra import as_sum
 from mgp.program.constants import filled_in, template_of
 from mgp.program.expression import Expression, Product, Variable, evaluate, size
 from mgp.rows import Rows
@@ -102,15 +103,19 @@ class Fitter:
 
 def _supported_column(term: Expression, rows: Rows) -> Column:
     """A term that is flat on all but a handful of rows says who they are and fits their noise, so it counts as flat."""
-    column = Column.of(term, rows)
-    if isinstance(term, Variable) or not 0 < column.spread < math.inf:
-        return column
-    # A product adds to its factors' own effects only where none of them has its usual value.
-    parts = (
+    column, least = Column.of(term, rows), min(least_rows(rows.observations.sum()), rows.length // 4)
+    if 0 < column.spread < math.inf and any(_support(part, rows) < least for part, _ in as_sum(term).terms):
+        return column._replace(spread=0.0)
+    return column
+
+
+def _support(term: Expression, rows: Rows) -> float:
+    """Count the observations on which a term acts. A product acts only where no factor has its usual value."""
+    if isinstance(term, Variable):
+        return math.inf
+    factors = (
         [evaluate(base, rows.inputs) for base, _ in term.factors]
         if isinstance(term, Product)
-        else [column.standardised]
+        else [evaluate(term, rows.inputs)]
     )
-    differing = np.all([each != np.median(each) for each in parts], axis=0)
-    is_supported = rows.observations @ differing >= min(least_rows(rows.observations.sum()), rows.length // 4)
-    return column if is_supported else column._replace(spread=0.0)
+    return float(rows.observations @ np.all([each != np.median(each) for each in factors], axis=0))

@@ -40,4 +40,6 @@ class DefaultMethod:
     def plan(self, settings: Settings, is_classifier: bool) -> Plan:
         smooth(settings.functions(()))
         most_rows = int(self.tuning.most_rows * max(1, math.sqrt(settings.effort)))
-        return Plan(CLASSIFICATION if is_classifier else REGRESSION, settings._replace(tuning=self.tuning), most_rows)
+        if is_classifier:
+            return Plan(CLASSIFICATION, settings._replace(tuning=self.tuning.for_classes()), most_rows)
+        return Plan(REGRESSION, settings._replace(tuning=self.tuning), most_rows)

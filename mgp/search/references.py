@@ -50,10 +50,12 @@ def _ridge_regressions(inputs: Sequence[Expression], rows: Rows, noise: Noise, m
     X, Y = np.array([each.standardised for each in columns]).T, response.T / np.abs(response).max()
     strongest = np.sort(np.argsort(-np.abs(X.T * working.shares @ Y).max(axis=1))[: most_columns or _MOST_COLUMNS])
     terms = tuple(columns[place].term for place in strongest)
-    if isinstance(noise, Bernoulli):
-        information = rows.observations.sum() * (noise.link.slope(guess).max(axis=0) @ rows.shares)
-        ridges = [(prior - noise.least_ridge) / information for prior in _PRIORS if prior >= noise.least_ridge]
-    else:
+    if not isinstance(noise, Bernoulli):
         with np.errstate(all="ignore"):
-            ridges = [RidgeCV(_RIDGES, gcv_mode="svd").fit(X[:, strongest], Y, working.shares).alpha_]
-    return [Terms(terms, (float(ridge),) * len(terms)) for ridge in ridges]
+            ridge = float(RidgeCV(_RIDGES, gcv_mode="svd").fit(X[:, strongest], Y, working.shares).alpha_)
+        return [Terms(terms, (ridge,) * len(terms))]
+    # A few hard rows decide between priors, so leaving the usual one counts as a search.
+    information = float(rows.observations.sum() * (noise.link.slope(guess).max(axis=0) @ rows.shares))
+    return [
+        Terms(terms, ((prior - noise.least_ridge) / information,) * len(terms), float(prior != 1)) for prior in _PRIORS
+    ]

@@ -98,6 +98,4 @@ def as_terms(individual: Individual, inputs: Sequence[Expression]) -> Terms:
     fit, trees = individual.fit, list(compress(individual, individual.coefficients))
     # Choosing a feature counts once, and its inner freedom twice: it was tuned, and it won among many that were.
     freedom = 2 * fit.freedom + len(trees)
-    return Terms(
-        tuple(to_expression(tree, inputs) for tree in trees), (fit.ridge,) * len(trees), freedom * bool(fit.freedom)
-    )
+    return Terms(tuple(to_expression(tree, inputs) for tree in trees), (fit.ridge,) * len(trees), freedom)

@@ -42,6 +42,9 @@ class Tuning(NamedTuple):
     standard_errors: float = 0.5  # A smaller formula wins from this far behind the best.
     standard_errors_of_trust: float = 0.75  # The same for one that was not searched for, times the kurtosis factor
     margin_of_a_noise: float = 3.0  # By which another noise model must beat the normal one
+    # A classifier's loss falls far less for a visible gain in accuracy, and a search hides less of it.
+    share_of_length_for_classes: float = 0.3
+    share_of_freedom_for_classes: float = 0.65
     near_exact: float = 3e-3  # The share of the variance left, under which a sum of terms is also tried as a law
 
     # The search for features. Its budget counts work: it halves at the rows that double an evaluation's cost.
@@ -71,3 +74,10 @@ class Tuning(NamedTuple):
     add_product: float = 6
     insert_term: float = 12
     insert_factor: float = 8
+
+    def for_classes(self) -> "Tuning":
+        return self._replace(
+            price_of_a_node=self.price_of_a_node * self.share_of_length_for_classes,
+            price_of_a_knot=self.price_of_a_knot * self.share_of_length_for_classes,
+            price_of_freedom=self.price_of_freedom * self.share_of_freedom_for_classes,
+        )
