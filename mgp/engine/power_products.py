@@ -5,6 +5,7 @@ Any other node is a factor: a function of the sum of its children, raised to a p
 """
 
 import math
+from enum import IntEnum
 from typing import NamedTuple
 
 import numpy as np
@@ -16,6 +17,17 @@ from mgp.engine.lanes import BLOCK_ROWS, block_switch
 
 FUNCTIONS = ("term", "sum", "exp", "log", "sin", "cos", "tanh", "asin", "acos", "atan", "abs", "relu")
 TERM, SUM, EXP, LOG, SIN, COS, TANH, ASIN, ACOS, ATAN, ABS, RELU = range(len(FUNCTIONS))
+HOMOGENEOUS = (SUM, ABS, RELU)  # A scale can move out of these, so the first term inside is held still in a fit.
+SIGNED, WITH_ZEROS = 1, 2  # The flags of a column's kind, which limit its exponents
+
+
+class Relax(IntEnum):
+    """Which exponents are fitted as real numbers, besides those that are not round."""
+
+    UNROUND = 0
+    POWERS = 1  # The powers of sums
+    PRESENT = 2  # Those of the inputs that a term already has
+    ALL = 3  # Those of every input in every term, so that any input can enter any term
 
 
 class Program(NamedTuple):
@@ -273,6 +285,41 @@ def differentiate(program: Program, sample: Sample, trace: Trace, jacobian: np.n
                 _vectorised(LOG, trace.bases[node], out)
                 for row in rows:
                     out[row] = out[row] * adjoint[row] * value[row] if value[row] != 0 else 0.0
+
+
+@helper
+def _assemble(listing: np.ndarray, kinds: np.ndarray, relax: int) -> Program:
+    nodes, slots = len(listing), 1 + len(kinds)
+    functions, ends, numbers = np.empty(nodes, np.int64), np.empty(nodes, np.int64), np.empty((nodes, slots))
+    free, odd = np.zeros((nodes, slots), np.bool_), np.zeros((nodes, len(kinds)), np.bool_)
+    for node in range(nodes - 1, -1, -1):
+        function, ends[node] = int(listing[node, 0]), node + 1
+        functions[node], numbers[node, 0] = function, listing[node, 2]
+        for _ in range(int(listing[node, 1])):
+            ends[node] = ends[ends[node]]
+        is_fitted = function == TERM and (node == 1 or listing[node - 1, 0] not in HOMOGENEOUS)
+        is_loose = numbers[node, 0] % 0.5 != 0 or (relax == Relax.POWERS.value and function == SUM and node > 0)
+        free[node, 0] = is_fitted if function == TERM else is_loose
+        for column, kind in enumerate(kinds):
+            exponent = numbers[node, 1 + column] = listing[node, 3 + column]
+            odd[node, column] = kind & SIGNED and exponent % 2 == 1
+            least = Relax.PRESENT.value if exponent else Relax.ALL.value + (kind & WITH_ZEROS)
+            free[node, 1 + column] = is_fitted and (relax >= least or exponent % 0.5 != 0)
+    return Program(functions, ends, numbers, free, odd)
+
+
+@kernel(DOUBLE_ROWS, INDICES, types.int64)
+def assemble(listing: np.ndarray, kinds: np.ndarray, relax: int) -> Program:
+    """Make a program from a row for each node: its function, its count of children, and its numbers."""
+    return _assemble(listing, kinds, relax)
+
+
+@kernel(DOUBLE_ROWS, INDICES, SAMPLE)
+def output_of(listing: np.ndarray, kinds: np.ndarray, sample: Sample) -> np.ndarray:
+    program = _assemble(listing, kinds, np.int64(0))
+    trace = new_trace(program, sample)
+    forward(program, sample, trace, np.bool_(True))
+    return trace.values[0].copy()
 
 
 @kernel(PROGRAM, SAMPLE, types.int64)

@@ -5,11 +5,13 @@ import math
 from deap.base import Toolbox
 
 from mgp.engine import periodogram, power_fitting, power_products
+from mgp.engine.jit import Kernel
 from mgp.operators.convention import crossover, mutation
 from mgp.program.expression import columns_used, evaluate
 from mgp.program.individual import Limits
 from mgp.rows import Rows
 from mgp.search.laws import schedule
+from mgp.search.laws.library import Library
 from mgp.search.laws.nodes import from_trees
 from mgp.search.laws.objective import Objective
 from mgp.search.laws.table import Table
@@ -22,15 +24,18 @@ _CROSSOVER_RATE, _MAX_DEPTH, _EVALUATIONS = 0.05, 12, 30_000
 
 
 def compile() -> None:
-    for kernel in (power_products.linearise, power_products.misfit_of, power_fitting.fit, periodogram.fourier_sums):
-        _ = kernel.compiled
+    for module in (periodogram, power_fitting, power_products):
+        for kernel in vars(module).values():
+            if isinstance(kernel, Kernel):
+                _ = kernel.compiled
 
 
 def set_up(rows: Rows, settings: Settings) -> Setup:
     table = Table(rows, needed=tuple([column for seed in settings.seeds for column in columns_used(seed)]))
     language = Language(table, settings.primitives)
     objective = Objective(table, language, counts_nodes=settings.max_size is not None)
-    variation = Variation(table, objective, language.functions)
+    library = Library(table, language.functions)
+    variation = Variation(table, library, objective, language.functions)
     limits = Limits(1, _MAX_DEPTH, settings.max_size or math.inf)
     seeds = [law for law in map(language.read, settings.seeds) if law]
 
@@ -51,7 +56,7 @@ def set_up(rows: Rows, settings: Settings) -> Setup:
         toolbox=toolbox,
         inputs=[],
         references=[],
-        next_stage=schedule.Schedule(table, objective, seeds, limits, settings.effort) if is_searchable else only(None),
+        next_stage=schedule.Schedule(table, library, objective, seeds, limits, settings.effort) if is_searchable else only(None),
         crossover_rate=_CROSSOVER_RATE,
         max_evaluations=settings.max_evaluations or math.ceil(settings.effort * _EVALUATIONS),
     )

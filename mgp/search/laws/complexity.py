@@ -42,13 +42,16 @@ def cheapest_factoring(inner: Exponents, outer: float, power: float, shifts: Exp
     )
 
 
+@lru_cache(maxsize=20_000)
+def _sum_cost(terms: tuple[Exponents, ...]) -> float:
+    costs = [cheapest_factoring(column, 0.0, 1.0, (0.0, *column))[0] for column in zip(*terms, strict=True)]
+    return sum(costs) + _ANOTHER_TERM * (len(terms) - 1)
+
+
 def structure_cost(factor: Factor, depth: int = -1) -> float:
     """Return the cost of all but the coefficients. A sum pays once for an input that could be factored out of it."""
     depth += factor.function != SUM
-    cost = _ANOTHER_TERM * (len(factor.terms) - 1)
-    for column in zip(*[term.exponents for term in factor.terms], strict=True):
-        if any(column):
-            cost += cheapest_factoring(column, 0.0, 1.0, (0.0, *column))[0]
+    cost = _sum_cost(tuple([term.exponents for term in factor.terms]))
     for term in factor.terms:
         for inner in term.factors:
             cost += _FUNCTIONS[inner.function] + _power_cost(inner.power) + structure_cost(inner, depth)

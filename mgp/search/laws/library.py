@@ -12,7 +12,8 @@ import numpy as np
 from mgp.engine.power_products import COS, EXP, LOG, RELU, SIN
 from mgp.search.laws.nodes import Term, apply, total
 from mgp.search.laws.programs import values_of
-from mgp.search.laws.table import Table
+from mgp.search.laws.regression import stepwise
+from mgp.search.laws.table import Table, View
 
 # The number of inputs in a power product, the exponents that each may have, and how many such products to keep.
 _PRODUCTS = ((1, (1, -1, 2, -2, 3, 4), 80), (2, (1, -1, 2, -2), 500), (3, (1, -1), 400), (4, (1, -1), 300))
@@ -82,19 +83,52 @@ class Library:
 
     @cached_property
     def shapes(self) -> Shelf:
-        """Decays, poles, logs, hinges, steps and peaks in one input, over a grid of places and widths."""
+        """Hinges, steps and peaks in one input, over a grid of places and widths."""
         return self._shelf(shape for column in range(self._table.width) for shape in self._shapes(column))
+
+    @cached_property
+    def trends(self) -> Shelf:
+        """Exponentials in one input, and poles and logs that start beyond its range."""
+        return self._shelf(trend for column in range(self._table.width) for trend in self._trends(column))
+
+    def sparse_sum(self, view: View, wanted: np.ndarray, slopes: np.ndarray, terms: list[Term], base: Term, most: int) -> list[Term]:
+        """Return a few terms whose sum, times `slopes`, is near `wanted`.
+
+        They are drawn from `terms`, and from `base` times the products and the atoms. As in Friedman's MARS, those
+        that are chosen are then offered again times each atom and each input.
+        """
+        rows, table = len(wanted), self._table
+        inputs = Shelf(*(each[: 1 + 4 * table.width] for each in self.products))
+        offers = [(base, self.products), (base, self.atoms)]
+        for _ in range(2):
+            blocks = [np.array([values_of(term, table, view.sample) * slopes for term in terms]).reshape(-1, rows)]
+            blocks += [shelf.on(rows) * (values_of(term, table, view.sample) * slopes) for term, shelf in offers]
+            starts, chosen = np.cumsum([len(block) for block in blocks]), []
+            for index, coefficient in stepwise(np.vstack(blocks), wanted, most, len(terms)):
+                if block := int(np.searchsorted(starts, index, side="right")):
+                    term, shelf = offers[block - 1]
+                    chosen.append(term.times(shelf.terms[index - starts[block - 1]]).scaled(coefficient))
+                else:
+                    chosen.append(terms[index].scaled(coefficient))
+            terms = chosen
+            parts = dict.fromkeys([base, *(Term(1.0, term.exponents) for term in terms), *terms])
+            offers = [(term, inputs) for term in terms] + [(part, self.atoms) for part in parts][: 4000 // (len(self.atoms.terms) + 1)]
+        return terms
 
     def _atoms(self) -> Iterator[Term]:
         variables, table = self._variables, self._table
         logs = [apply(LOG, each) for each, values in zip(variables, table.inputs, strict=True) if values.min() > 0]
         yield from logs
-        for variable in variables:
+        for variable, values in zip(variables, table.inputs, strict=True):
+            if 0.01 < np.abs(values).max() < 100:
+                yield from (apply(LOG, self._one, variable), apply(EXP, variable), apply(EXP, variable.scaled(-1)))
             for scale in (1, 2, 0.5, math.pi, math.tau, math.pi / 180):
                 yield from self._waves(variable.scaled(scale))
             yield from (total(wave, power=2) for wave in self._waves(variable))
             yield from (total(self._one, wave.scaled(-1)) for wave in self._waves(variable))
             yield from self._waves(variable.times(variable))
+            if waves := self._waves(variable):
+                yield from (waves[0].times(total(waves[1], power=-1)), total(waves[1], power=-2))
         for first, second in combinations(variables, 2):
             difference = first, second.scaled(-1)
             yield from (total(*difference), total(*difference, power=2), total(first, second))
@@ -117,20 +151,22 @@ class Library:
         size = sum(abs(term.coefficient) * np.exp(np.dot(term.exponents, self._table.centres)) for term in angle)
         return [apply(SIN, *angle), apply(COS, *angle)] if 0.1 < size < 1e3 else []
 
+    def _trends(self, column: int) -> Iterator[Term]:
+        table, variable, values = self._table, self._variables[column], np.unique(self._table.inputs[column])
+        if len(values) < 3:
+            return
+        low, high = values[0].item(), values[-1].item()
+        for rate in (1, 3, 10, 0.3, 30):
+            yield from (apply(EXP, variable.scaled(sign * rate / (high - low))) for sign in (-1, 1))
+        for gap in (0.03 * (high - low), 0.5 * (high - low)):
+            for distance in ((variable, table.constant(gap - low)), (variable.scaled(-1), table.constant(high + gap))):
+                yield from (total(*distance, power=-1), apply(LOG, *distance))
+
     def _shapes(self, column: int) -> Iterator[Term]:
         table, variable, values = self._table, self._variables[column], np.unique(self._table.inputs[column])
         if len(values) < 4:
             return
-        low, high = values[0].item(), values[-1].item()
-        span, middle = high - low, np.subtract(*np.quantile(values, (0.8, 0.2))).item()
-        for rate in (1, 3, 10, 0.3):
-            yield from (apply(EXP, variable.scaled(sign * rate / middle)) for sign in (-1, 1))
-        for gap in (0.03, 0.2, 1):
-            for distance in (
-                (variable, table.constant(gap * span - low)),
-                (variable.scaled(-1), table.constant(high + gap * span)),
-            ):
-                yield from (total(*distance, power=-1), apply(LOG, *distance))
+        middle = np.subtract(*np.quantile(values, (0.8, 0.2))).item()
         count = max(3, 20 // table.width)
         for place in np.quantile(values, (np.arange(count) + 0.5) / count).tolist():
             offset = total(variable, table.constant(-place))

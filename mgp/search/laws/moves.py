@@ -3,22 +3,29 @@
 A move need only come close, since the tuning that follows is free to change every exponent.
 """
 
+import cmath
 import math
 from collections.abc import Callable
+from operator import sub
 from random import Random
 
 import numpy as np
 
-from mgp.engine.periodogram import fourier_sums
+from mgp.engine.periodogram import highest_peaks
 from mgp.engine.power_products import ABS, ACOS, ASIN, ATAN, COS, EXP, LOG, SIN, SUM, TANH
+from mgp.search.laws.bends import BENDS
 from mgp.search.laws.library import Shelf
-from mgp.search.laws.nodes import Term, apply, total
+from mgp.search.laws.nodes import Factor, Term, apply, total
 from mgp.search.laws.normal_form import raised_to
-from mgp.search.laws.screening import Linearised, Site, orthonormal, shortlist
+from mgp.search.laws.regression import orthonormal, shortlist, stepwise
+from mgp.search.laws.screening import Linearised, Site
 
 Move = Callable[[Linearised, Site, Random], Term | None]
 
 _POWERS = (-1.0, -1.0, -1.0, 0.5, 0.5, -0.5, -0.5, 2.0, -2.0)
+_FACTOR_POWERS = np.array([1, -1, 2, -2, 0.5, -0.5, 3, -3, 4, -4])
+_BEND_POWERS = _FACTOR_POWERS[:6]
+_BEND_SCALES = 2.0 ** np.arange(-3, 3, 0.7)
 
 
 def add_term(law: Linearised, site: Site, rng: Random) -> Term:
@@ -48,44 +55,122 @@ def add_factor(law: Linearised, site: Site, rng: Random) -> Term | None:
 
 
 def add_knee(law: Linearised, site: Site, rng: Random) -> Term | None:
-    """t → t·g(u), where g turns t from one power of u to another"""
+    """t → t·g(u)^p, where g turns t from one power of u to another"""
     knee, _, turn = law.screen(law.library.knees, site.slopes * site.values, rng)
-    one, inverse = law.table.constant(1), total(knee, power=-1)
-    if rng.random() < 0.5:
-        power = rng.choice(
-            (math.copysign(max(0.5, min(round(2 * abs(turn)) / 2, 3)), turn), math.copysign(1, turn), turn)
-        )
-        return times(law, site, total(one, knee, power=max(-6, min(power, 6))), rng)
-    knee = rng.choice((knee, knee, inverse))
-    bend = rng.choice(
-        (
-            apply(TANH, knee),
-            apply(ATAN, knee),
-            apply(LOG, one, knee),
-            total(one, apply(EXP, knee.scaled(-1)).scaled(-1)),
-            total(apply(EXP, knee), one.scaled(-1), power=-1),
-            total(apply(EXP, knee), one, power=-1),
-            total(apply(EXP, knee), apply(EXP, knee.scaled(-1)), power=-1),
-        )
-    )
-    return times(law, site, total(bend, power=-math.copysign(1, turn)), rng)
+    if rng.random() < 0.6:
+        return _bent(law, site, site.term, total(knee, power=rng.choice((1, 1, -1, -1, 2, 0.5, -0.5))), rng)
+    power = rng.choice((max(0.5, round(2 * abs(turn)) / 2), 1, abs(turn)))
+    return times(law, site, total(law.table.constant(1), knee, power=math.copysign(min(power, 6), turn)), rng)
 
 
-def add_whole_factor(law: Linearised, site: Site, rng: Random) -> Term | None:
-    """f → m·f·u^p, by a regression of log(y / f). It finds factors that are far from 1, or that change sign."""
-    view, root = law.view, law.root
-    weights, ratios = view.log_weights, view.target / root.values
+def reshape(law: Linearised, site: Site, rng: Random) -> Term | None:
+    """t·h(u) → t·g(u)^p, since a wrong function often has the right argument"""
+    inner = [term for each in law.sites for factor in each.term.factors for term in _arguments(factor)]
+    if not inner:
+        return None
+    kept = rng.sample(site.term.factors, max(0, len(site.term.factors) - rng.choice((1, 1, 2, 0))))
+    argument = rng.choice(inner)
+    if rng.random() < 0.6:
+        argument = Term(1.0, tuple([float(round(2 * exponent)) / 2 for exponent in argument.exponents]), argument.factors)
+    power = rng.choice((1, 1, 1, -1, 0.5, 0.5, -0.5, 2))
+    if power % 1 and all(factor.power % 2 == 0 for factor in argument.factors):
+        argument = Term(1.0, tuple([each * power for each in argument.exponents]), tuple([each._replace(power=each.power * power) for each in argument.factors]))
+    else:
+        argument = total(Term(1.0, *argument[1:]), power=power)
+    return _bent(law, site, Term(*site.term[:2], tuple(kept)), argument, rng)
 
-    def rank(logs: np.ndarray) -> list[tuple[int, float]]:
+
+def _arguments(factor: Factor) -> list[Term]:
+    """List what a factor might be a function of: its terms, their ratio or their sum."""
+    first, *others = factor.terms
+    if factor.function != SUM:
+        return [total(*factor.terms) if others else first]
+    ratios = [Term(1.0, tuple(map(sub, term.exponents, first.exponents)), term.factors) for term in others]
+    return [total(*factor.terms), *ratios, *ratios]
+
+
+def _bent(law: Linearised, site: Site, term: Term, argument: Term, rng: Random) -> Term:
+    """Multiply a term by the bend g(c·argument)^p that, with a power product, makes it most like the site should be."""
+
+    def rank() -> list[tuple[int, float, float]]:
+        values, slopes = law.values(argument), site.slopes * site.values
+        wanted = law.misfit + slopes * np.log(np.abs(site.values / law.values(term)))
+        sizes = np.sort(np.abs(values))
+        scales = np.array([*(_BEND_SCALES / sizes[len(sizes) // 2]), 0.9 / sizes[-1], 1.0])
+        logs = np.log(np.abs([bend(scales[:, None] * values) for bend, _ in BENDS])).reshape(-1, len(values))
+        ranked = shortlist(logs, slopes, orthonormal(law.view.log_design * slopes), np.nan_to_num(wanted), _BEND_POWERS)
+        return [(index // len(scales), scales[index % len(scales)].item(), power) for index, power in ranked]
+
+    shape, scale, power = law.draw((site.place, term, argument), rank, rng)
+    bend = total(BENDS[shape][1](argument.scaled(scale), law.table.constant(1)), power=power)
+    return _like(law, site, term.times(bend), rng)
+
+
+def add_whole_factors(law: Linearised, site: Site, rng: Random) -> Term | None:
+    """f → m·f·u^p ..., by a regression of log(y / f). It finds factors that are far from 1, or that change sign."""
+    view, shelf, most = law.view, law.library.log_factors, rng.choice((1, 1, 1, 2, 4))
+    weights, ratios = view.log_weights, view.target / site.values
+
+    def rank() -> list[list[tuple[int, float]]]:
+        logs, basis = shelf.on(len(weights)), view.log_basis
         misfit = np.nan_to_num(np.log(np.abs(ratios)), posinf=0, neginf=0) * weights
-        return shortlist(logs, weights, orthonormal(view.log_design * weights), misfit)
+        if most == 1:
+            return [[each] for each in shortlist(logs, weights, basis, misfit, _FACTOR_POWERS)]
+        columns = np.vstack([logs * weights, misfit])
+        columns -= columns @ basis.T @ basis
+        return [stepwise(columns[:-1], columns[-1], most)]
 
-    term, _, power = law.draw("whole factor", law.library.log_factors, rank, rng)
-    power = min((1.0, -1.0, 2.0, -2.0, 0.5, -0.5, 3.0, -3.0, 4.0, -4.0), key=lambda each: abs(each - power))
-    if power % 1 and (values := law.values(term)).min() < 0:
-        term = term.scaled(-1) if values.max() <= 0 else apply(ABS, term)
-    factor = total(term, power=power)
-    return root.term.times(factor).times(view.power_product(ratios / law.values(factor), rng.random() < 0.5))
+    product = law.table.constant(1)
+    for index, power in law.draw(("whole factors", most), rank, rng):
+        term, power = shelf.terms[index], _FACTOR_POWERS[np.abs(_FACTOR_POWERS - power).argmin()].item()
+        if power % 1 and (values := law.values(term)).min() < 0:
+            term = term.scaled(-1) if values.max() <= 0 else apply(ABS, term)
+        product = product.times(total(term, power=power))
+    return site.term.times(product).times(view.power_product(ratios / law.values(product), rng.random() < 0.5))
+
+
+def regrow_sum(law: Linearised, site: Site, rng: Random) -> Term | None:
+    """a + b → any short sum, by stepwise regression. It can exchange several terms at once."""
+    if law.view is not law.view.few:
+        return None
+    terms = list(site.term.factors[0].terms) if _is_sum(site.term) else [site.term]
+    exponents = rng.choice([*terms, law.table.constant(1)]).exponents
+    base = Term(1.0, tuple([float(round(exponent)) for exponent in exponents]))
+    wanted, most = law.misfit + site.values * site.slopes, len(terms) + 2
+
+    def rank() -> list[list[Term]]:
+        return [law.library.sparse_sum(law.view, wanted, site.slopes, terms, base, most)]
+
+    chosen = law.draw((site.place, base), rank, rng)
+    return total(*chosen) if chosen else None
+
+
+def split_term(law: Linearised, site: Site, rng: Random) -> Term | None:
+    """g(u) → a·g(u) + b·g(c·u), as one decay or one peak may hide two"""
+    term = site.term
+    if not term.factors or _is_sum(term):
+        return None
+    old, *others = rng.sample(term.factors, len(term.factors))
+    *kept, changed = rng.sample(old.terms, len(old.terms))
+    new = old._replace(terms=(*kept, changed.scaled(rng.choice((0.2, 0.5, 2, 5, -1)))))
+    twin = Term(*term[:2], (new, *others))
+    columns = np.array([site.values, law.values(twin)]) * site.slopes
+    gram = columns @ columns.T
+    shares = np.linalg.solve(gram + 1e-9 * np.diag(gram.diagonal()), columns @ (law.misfit + columns[0])).tolist()
+    return total(term.scaled(shares[0]), twin.scaled(shares[1]))
+
+
+def raise_sum(law: Linearised, site: Site, rng: Random) -> Term | None:
+    """t → (t + c)^p - c, or exp(t) or log(t) likewise"""
+    low, high, one = site.values.min().item(), site.values.max().item(), law.table.constant(1)
+    if low * high > 0 and rng.random() < 0.6:
+        size = site.term.scaled(math.copysign(1 / _size(site.values), low))
+        return _matched(law, site, total(size, power=rng.choice((1.01, 1.01, 0.5, 2, 3))))
+    shifted = total(site.term, one.scaled(rng.choice((0.1, 1)) * (high - low) - low)).scaled(1 / (high - low))
+    raised = rng.choice((total(shifted, power=rng.choice((*_POWERS, 1.01))), apply(EXP, shifted), apply(LOG, shifted)))
+    columns = np.array([law.values(raised), np.ones(len(site.values))]) * site.slopes
+    scale, offset = np.linalg.solve(columns @ columns.T, columns @ (site.values * site.slopes)).tolist()
+    return total(raised.scaled(scale), one.scaled(offset))
 
 
 def reuse_part(law: Linearised, site: Site, rng: Random) -> Term | None:
@@ -101,15 +186,19 @@ def reuse_part(law: Linearised, site: Site, rng: Random) -> Term | None:
 def add_wave(law: Linearised, site: Site, rng: Random) -> Term | None:
     """t → t + c·cos(ωu + φ), or t·(1 + ...) or t·cos(...), with ω from the periodogram of the misfit"""
     products, kind = law.library.products, rng.choice(("term", "term", "ripple", "factor"))
-    index = rng.randrange(1, 1 + min(len(products.terms) - 1, rng.choice((2, 2, 6, 30)) * law.table.width))
-    angle = products.terms[index] if rng.random() < 0.5 else law.table.variable(rng.randrange(law.table.width))
-    times, slopes = law.values(angle), site.slopes * (1.0 if kind == "term" else site.values)
-    span = np.ptp(times).item()
-    spacing, count = math.tau / span / 4, min(2 * len(np.unique(times)) + 2 * law.table.width, 600)
-    sums = fourier_sums(times, law.misfit * slopes, spacing, count)[2:]
-    peak = int(np.abs(sums).argmax())
-    amplitude, phase = 2 * abs(sums[peak].item()) / (slopes @ slopes).item(), np.angle(sums[peak]).item()
-    turning = angle.scaled(spacing * (peak + 3))
+    slopes, rows = site.slopes * (1.0 if kind == "term" else site.values), len(law.misfit)
+    count = max(law.table.width, 8000 // rows)
+    first = 1 if rng.random() < 0.4 else rng.randrange(1, len(products.terms), count)
+    share = rng.choice((1.0, 1.0, 0.7))
+
+    def rank() -> list[tuple[int, float, complex]]:
+        peaks = highest_peaks(np.ascontiguousarray(products.values[first : first + count, :rows]), law.misfit, slopes, share)
+        order = np.argsort(-peaks[:, 0] * np.linspace(1, 0.9, len(peaks)), kind="stable")[:2]
+        return [(first + index, peaks[index, 1].item(), complex(*peaks[index, 2:])) for index in order.tolist()]
+
+    index, frequency, phasor = law.draw((site.place, kind == "term", first, share), rank, rng)
+    amplitude, phase = cmath.polar(phasor)
+    turning = products.terms[index].scaled(frequency)
     if rng.random() < 0.5:
         wave = apply(COS, turning, law.table.constant(-phase))
     else:
@@ -198,6 +287,10 @@ def swap_function(law: Linearised, site: Site, rng: Random) -> Term | None:
     if not site.term.factors:
         return None
     old, *others = rng.sample(site.term.factors, len(site.term.factors))
+    if old.power == 2 and old.function in (SUM, SIN, COS) and rng.random() < 0.6:  # u² ≈ 2 - 2·cos(u)
+        cosine = apply(COS, *(term.scaled(1 if old.function == SUM else 2) for term in old.terms))
+        difference = total(law.table.constant(1), cosine.scaled(1 if old.function == COS else -1))
+        return _matched(law, site, Term(*site.term[:2], tuple(others)).times(difference))
     if old.function == SUM or rng.random() < 0.5:
         new = old._replace(power=rng.choice((*_POWERS, 1.0, old.power + 0.01, old.power + 0.01, 2 * old.power)))
     else:
@@ -208,7 +301,7 @@ def swap_function(law: Linearised, site: Site, rng: Random) -> Term | None:
 def prune(law: Linearised, site: Site, rng: Random) -> Term | None:
     """Drop a term or a factor or an input, and let a power product make up for it."""
     term = site.term
-    if len(term.factors) == 1 and term.factors[0][:2] == (SUM, 1):
+    if _is_sum(term):
         terms = list(term.factors[0].terms)
         sizes = [_size(law.values(each) * site.slopes) * rng.random() ** 2 for each in terms]
         del terms[sizes.index(min(sizes)) if rng.random() < 0.5 else rng.randrange(len(terms))]
@@ -226,21 +319,26 @@ def prune(law: Linearised, site: Site, rng: Random) -> Term | None:
 
 def replace(law: Linearised, site: Site, rng: Random) -> Term | None:
     """t → c·u or t → m·u, for the u that is most like what t should be"""
-    shelf, slopes = _any_shelf(law, rng), site.slopes
-    keeps = Term(*site.term[:2]) if site.term.factors and rng.random() < 0.5 else law.table.constant(1)
-    wanted, sizes = law.misfit + site.values * slopes, slopes * law.values(keeps)
-    basis = orthonormal(slopes[None]) if rng.random() < 0.3 else np.zeros((0, len(slopes)))
-    key = "replace", id(shelf), len(basis), site.place, keeps
-    term, values, coefficient = law.draw(key, shelf, lambda values: shortlist(values, sizes, basis, wanted), rng)
-    offset = (wanted - coefficient * values * sizes) @ slopes / (slopes @ slopes) * len(basis)
-    return total(keeps.times(term).scaled(coefficient), law.table.constant(offset))
+    shelf, slopes, one = _any_shelf(law, rng), site.slopes, law.table.constant(1)
+    kept = Term(*site.term[:2]) if site.term.factors and rng.random() < 0.5 else one
+    wanted, sizes = law.misfit + site.values * slopes, slopes * law.values(kept)
+    has_offset = rng.random() < 0.5
+    basis = (sizes / math.sqrt(sizes @ sizes))[None][: int(has_offset)]
+    key = "replace", id(shelf), has_offset, site.place, kept
+    index, coefficient = law.draw(key, lambda: shortlist(shelf.on(len(sizes)), sizes, basis, wanted), rng)
+    offset = (wanted - coefficient * shelf.values[index, : len(sizes)] * sizes) @ sizes / (sizes @ sizes) * has_offset
+    return kept.times(total(shelf.terms[index].scaled(coefficient), law.table.constant(offset)))
 
 
 MOVES: dict[Move, float] = {
     add_term: 22,
     add_factor: 16,
     add_knee: 8,
-    add_whole_factor: 7,
+    reshape: 5,
+    add_whole_factors: 5,
+    regrow_sum: 0.7,
+    split_term: 3,
+    raise_sum: 4,
     reuse_part: 3,
     add_wave: 3,
     shift_input: 5,
@@ -250,14 +348,17 @@ MOVES: dict[Move, float] = {
     prune: 20,
     replace: 5,
 }
-AT_THE_ROOT = (add_whole_factor,)
+AT_THE_ROOT = (add_whole_factors,)
 
 
 def _any_shelf(law: Linearised, rng: Random) -> Shelf:
-    draw = rng.random()
-    if draw < (0.4 if law.table.width <= 2 else 0.08):
-        return law.library.shapes
-    return law.library.atoms if draw > 0.75 else law.library.products
+    library, is_curve = law.library, law.table.width <= 2
+    shelf = rng.choices(("products", "atoms", "trends", "shapes"), (4, 1.5, 2.5, 2) if is_curve else (6.5, 2.5, 0.7, 0.3))
+    return getattr(library, shelf[0])
+
+
+def _is_sum(term: Term) -> bool:
+    return len(term.factors) == 1 and term.factors[0][:2] == (SUM, 1)
 
 
 def _size(values: np.ndarray) -> float:

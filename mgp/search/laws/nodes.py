@@ -1,6 +1,7 @@
 """The two kinds of node in a law. Each holds its children, and a DEAP tree is the list of them in prefix order."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from operator import add
 from typing import NamedTuple, TypeAlias
 
 from mgp.engine.power_products import FUNCTIONS, SUM
@@ -32,7 +33,7 @@ class Term(NamedTuple):
         return Term(self.coefficient * scale, self.exponents, self.factors)
 
     def times(self, other: "Term") -> "Term":
-        exponents = tuple([first + second for first, second in zip(self.exponents, other.exponents, strict=True)])
+        exponents = tuple(map(add, self.exponents, other.exponents))
         return Term(self.coefficient * other.coefficient, exponents, self.factors + other.factors)
 
     @property
@@ -83,12 +84,14 @@ def prefix_order(node: Node) -> list[Node]:
 
 
 def to_tree(law: Factor) -> Tree:
-    return Tree(prefix_order(law))
+    tree = Tree(prefix_order(law))
+    vars(tree)["law"] = law  # A clone, which is all that an operator may edit, does not inherit this.
+    return tree
 
 
 def from_trees(trees: Iterable[Sequence[Node]]) -> Factor:
     """Return the sum of the trees. Only the nodes' arities are trusted, since DEAP's operators splice the lists."""
-    parts = [_read(iter(tree)) for tree in trees]
+    parts = [vars(tree).get("law") or _read(iter(tree)) for tree in trees]
     if len(parts) == 1 and isinstance(parts[0], Factor) and parts[0][:2] == (SUM, 1):
         return parts[0]
     return whole(*map(_as_term, parts))

@@ -2,11 +2,12 @@
 
 import math
 from collections.abc import Callable, Iterable
+from functools import lru_cache
 from operator import mul
 
-from mgp.engine.power_products import ABS, ACOS, ASIN, ATAN, COS, EXP, LOG, RELU, SIN, SUM, TANH
+from mgp.engine.power_products import ABS, ACOS, ASIN, ATAN, COS, EXP, HOMOGENEOUS, LOG, RELU, SIN, SUM, TANH, SIGNED, WITH_ZEROS
 from mgp.search.laws.complexity import cheapest_factoring
-from mgp.search.laws.nodes import Exponents, Factor, Term, total, whole
+from mgp.search.laws.nodes import Exponents, Factor, Term, whole
 from mgp.search.laws.table import Table
 
 _ON_NUMBERS: dict[int, Callable[[float], float]] = {
@@ -23,7 +24,6 @@ _ON_NUMBERS: dict[int, Callable[[float], float]] = {
     RELU: lambda number: max(number, 0.0),
 }
 _ODD, _EVEN = (SIN, TANH, ASIN, ATAN), (COS, ABS)
-HOMOGENEOUS = (SUM, ABS, RELU)  # A scale can move out of these, so the first term inside has a coefficient of ±1.
 _LARGEST_LOG_SCALE = 200
 
 
@@ -116,22 +116,21 @@ def _dominance(term: Term, table: Table) -> tuple[bool, float]:
 
 def _factored(outer: Term, power: float, terms: list[Term], table: Table) -> tuple[Term, list[Term]]:
     """Take out of the sum, or put into it, the powers of the inputs that make the whole cheapest to write."""
-    shifts = []
-    for column, inner in enumerate(zip(*[term.exponents for term in terms], strict=True)):
-        shift, outside = 0.0, outer.exponents[column]
-        if any(inner):
-            choices = [0.0, *(each for each in inner if each % 0.5 == 0)]
-            if column in table.signed and power % 1:
-                choices = [each for each in choices if each % 2 == 0 and each * power % 2 == 0]
-            if column in table.with_zeros:
-                choices = [each for each in choices if each <= min(inner)] or [0.0]
-            shift = cheapest_factoring(inner, outside, power, tuple(choices))[1]
-        shifts.append(shift)
+    shifts = _cheapest_shifts(tuple([term.exponents for term in terms]), outer.exponents, power, table.kind_list)
     if not any(shifts):
         return outer, terms
     inverse = Term(1.0, tuple([-shift for shift in shifts]))
     return outer.times(Term(1.0, tuple([shift * power for shift in shifts]))), [term.times(inverse) for term in terms]
 
 
-def as_term(law: Factor) -> Term:
-    return law.terms[0] if len(law.terms) == 1 else total(*law.terms)
+@lru_cache(maxsize=20_000)
+def _cheapest_shifts(inner: tuple[Exponents, ...], outer: Exponents, power: float, kinds: tuple[int, ...]) -> Exponents:
+    shifts = []
+    for column, outside, kind in zip(zip(*inner, strict=True), outer, kinds, strict=True):
+        choices = [0.0, *(each for each in column if each % 0.5 == 0)]
+        if kind & SIGNED and power % 1:
+            choices = [each for each in choices if each % 2 == 0 and each * power % 2 == 0]
+        if kind & WITH_ZEROS:
+            choices = [each for each in choices if each <= min(column)] or [0.0]
+        shifts.append(cheapest_factoring(column, outside, power, tuple(choices))[1] if any(column) else 0.0)
+    return tuple(shifts)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mgp.engine.power_fitting import fit
-from mgp.engine.power_products import COS, SIN, TERM, Program, Trace, linearise, misfit_of
+from mgp.engine.power_products import COS, SIN, TERM, Program, Relax, Trace, linearise, misfit_of
 from mgp.operators.convention import GLOBAL_RANDOM
 from mgp.program.expression import size
 from mgp.program.individual import Fit, Individual
@@ -16,11 +16,11 @@ from mgp.program.tree import Tree
 from mgp.search.laws.complexity import FITTED_CONSTANT, constant_cost, structure_cost
 from mgp.search.laws.nodes import Factor, from_trees, to_tree
 from mgp.search.laws.normal_form import normalised
-from mgp.search.laws.programs import Relax, decode, encode
+from mgp.search.laws.programs import decode, encode
 from mgp.search.laws.table import Table, View
 from mgp.search.laws.translation import Language
 
-EXACT = 1e-19  # Errors are floored here, so that the shortest of the exact laws wins.
+EXACT = 1e-23  # Errors are floored here, so that the shortest of the exact laws wins.
 NEAR_EXACT = 1e-3
 NATS_PER_UNIT = 2.5  # Of complexity
 _MOST_STRUCTURE, _LARGEST_EXPONENT = 42, 14
@@ -41,12 +41,12 @@ class Residuals(NamedTuple):
 
     @property
     def is_noise(self) -> bool:
-        return self.structure < 0.2 and self.error > 1e-7
+        return self.structure < 0.2
 
     @property
     def working_view(self) -> View:
         """A few rows show a smooth misfit as well as all do, but what is left beneath noise needs them all."""
-        return self.view if self.is_noise else self.view.few
+        return self.view if self.is_noise and self.error > 1e-7 else self.view.few
 
 
 class Objective:
@@ -77,31 +77,39 @@ class Objective:
         if cost > _MOST_STRUCTURE:
             return None
         if parent:
-            is_simpler = cost < structure_cost(parent)
-            cutoff = max(self._working_error(parent), EXACT) * (30 if is_simpler else 1)
+            cutoff = self._cutoff(parent, view, cost - structure_cost(parent))
         program = encode(law, self._table, relax)
-        if program.free.sum() > view.length / 2:
+        if np.count_nonzero(program.free) > view.length / 2:
             program = encode(law, self._table)
-        evidence = view.length if view.few is not view or view.length == self._table.length else 10
+        evidence = view.length if not parent or self.residuals(parent).is_noise else 10
         price = _REAL_PRICE if keeps_reals else math.inf
-        error, _ = fit(program, view.sample, self._constraint, 7, cutoff, evidence if keeps_reals else 3, price)
-        if not error < cutoff * 1.5 or np.abs(program.numbers[:, 1:]).max() > _LARGEST_EXPONENT:
+        error, _ = fit(program, view.sample, self._constraint, 14 if view.few is view else 6, cutoff, evidence if keeps_reals else 3, price)
+        if not error < cutoff or np.abs(program.numbers[:, 1:]).max() > _LARGEST_EXPONENT:
             return None
         if error < NEAR_EXACT**4:
             _drop_idle_terms(program, view)
-        rounded = normalised(decode(program), self._table)
-        return rounded and self._on_all_rows(rounded, view)
+        rounded = normalised(decode(program, law), self._table)
+        if rounded is None or (parent and error > self._cutoff(parent, view, structure_cost(rounded) - structure_cost(parent))):
+            return None
+        return self._on_all_rows(rounded, view)
+
+    def _cutoff(self, parent: Factor, view: View, growth: float) -> float:
+        """Return the error that a child must beat: less than its parent's if it is longer, and more if it is shorter."""
+        error = max(self._working_error(parent), EXACT)
+        if self.residuals(parent).is_noise:
+            return error * math.exp(-growth * 2 / max(view.length, 30) if growth > -0.1 else 0.1 * -growth) * 0.9999
+        return error * (0.97 * math.exp(-0.06 * growth) if growth > 0.6 else math.exp(min(2 - growth, 4)))
 
     def _on_all_rows(self, law: Factor, view: View) -> tuple[Factor, Fit] | None:
         table, program = self._table, encode(law, self._table)
         view = next(each for each in table.views if view in (each, each.few))
-        constants = int(program.free.sum())
+        constants = np.count_nonzero(program.free)
         if constants > max(1, table.length - 2) or not self._language.allows(law):
             return None
         error, variances = fit(program, view.sample, self._constraint, 2, math.inf, table.length, -1.0)
         if not error < math.inf:
             return None
-        law, trace = decode(program), linearise(program, view.sample, 0)[0]
+        law, trace = decode(program, law), linearise(program, view.sample, 0)[0]
         output = trace.values[0]
         _, misfit, least = self._likeliest(output)
         standard_errors = np.sqrt(variances * error / max(1, table.length - constants)).tolist()
@@ -167,9 +175,9 @@ class Objective:
 
 def _drop_idle_terms(program: Program, view: View) -> None:
     """Zero the terms that an exact fit has left with nothing to do."""
-    trace = linearise(program, view.sample, int(program.free.sum()))[0]
+    trace = linearise(program, view.sample, np.count_nonzero(program.free))[0]
     effects = ((trace.values * trace.adjoints) ** 2).sum(axis=1)
-    program.numbers[(program.functions == TERM) & (effects < EXACT), 0] = 0.0
+    program.numbers[(program.functions == TERM) & (effects < 100 * EXACT), 0] = 0.0
 
 
 def _idle_waves(program: Program, trace: Trace, costs: list[float]) -> int:

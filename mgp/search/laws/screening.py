@@ -2,18 +2,19 @@
 
 from collections.abc import Callable, Hashable
 from random import Random
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from mgp.engine.power_products import linearise
+from mgp.engine.power_products import Relax, linearise
 from mgp.program.tree import Tree
 from mgp.search.laws.library import Library, Shelf
 from mgp.search.laws.nodes import Factor, Term, prefix_order, total
-from mgp.search.laws.programs import Relax, encode, values_of
+from mgp.search.laws.programs import encode, values_of
+from mgp.search.laws.regression import orthonormal, shortlist
 from mgp.search.laws.table import View
 
-_SHORTLIST = 8
+Item = TypeVar("Item")
 
 
 class Site(NamedTuple):
@@ -38,7 +39,7 @@ class Linearised:
             if isinstance(node, Term) or len(node.terms) > 1
         ]
         self._bases = {Relax.UNROUND: orthonormal(jacobian)}
-        self._shortlists: dict[Hashable, list[tuple[int, float]]] = {}
+        self._rankings: dict[Hashable, list] = {}
 
     @property
     def root(self) -> Site:
@@ -68,38 +69,18 @@ class Linearised:
         Return it, its values and its coefficient. What tuning could explain without it does not count.
         """
         relax = Relax.ALL if rng.random() < 0.7 else Relax.UNROUND
-        key = id(shelf), relax, slopes.tobytes()
-        return self.draw(key, shelf, lambda values: shortlist(values, slopes, self.basis(relax), self.misfit), rng)
-
-    def draw(
-        self, key: Hashable, shelf: Shelf, rank: Callable[[np.ndarray], list[tuple[int, float]]], rng: Random
-    ) -> tuple[Term, np.ndarray, float]:
         rows = len(self.misfit)
-        if key not in self._shortlists:
-            self._shortlists[key] = rank(shelf.on(rows))
-        best = self._shortlists[key]
-        if not best:
-            raise ArithmeticError("No term of this kind can be fitted here")
-        index, coefficient = best[int(rng.expovariate(0.6)) % len(best)]
+        index, coefficient = self.draw(
+            (id(shelf), relax, slopes.tobytes()),
+            lambda: shortlist(shelf.on(rows), slopes, self.basis(relax), self.misfit),
+            rng,
+        )
         return shelf.terms[index], shelf.values[index, :rows], coefficient
 
-
-def orthonormal(vectors: np.ndarray) -> np.ndarray:
-    lengths = np.sqrt(np.einsum("ij,ij->i", vectors, vectors))
-    is_kept = (lengths > 0) & (lengths < np.inf)
-    vectors = vectors[is_kept] / lengths[is_kept, None]
-    sizes, directions = np.linalg.eigh(vectors @ vectors.T)
-    return (directions[:, sizes > 1e-11] / np.sqrt(sizes[sizes > 1e-11])).T @ vectors
-
-
-def shortlist(values: np.ndarray, slopes: np.ndarray, basis: np.ndarray, misfit: np.ndarray) -> list[tuple[int, float]]:
-    """List the rows of ``values * slopes`` that best explain the misfit beyond the basis, each with its coefficient."""
-    left = misfit - (basis @ misfit) @ basis
-    products = values @ (np.vstack([left, basis]) * slopes).T
-    lengths = (values * values) @ (slopes * slopes)
-    novelties = lengths * (1 + 1e-9) - np.einsum("ij,ij->i", products[:, 1:], products[:, 1:])
-    coefficients = products[:, 0] / novelties
-    gains = coefficients * products[:, 0]
-    gains[~(gains < np.inf)] = 0.0
-    best = np.argsort(-gains, kind="stable")[:_SHORTLIST].tolist()
-    return [(index, coefficients[index].item()) for index in best if gains[index] > 0]
+    def draw(self, key: Hashable, rank: Callable[[], list[Item]], rng: Random) -> Item:
+        """Draw from the head of a ranking, which is made only once for each key."""
+        if key not in self._rankings:
+            self._rankings[key] = rank()
+        if not (best := self._rankings[key]):
+            raise ArithmeticError("No term of this kind can be fitted here")
+        return best[int(rng.expovariate(0.6)) % len(best)]

@@ -9,9 +9,10 @@ from scipy.spatial import KDTree
 from scipy.stats import rankdata
 
 from mgp.engine.lanes import BLOCK_ROWS
-from mgp.engine.power_products import Sample
+from mgp.engine.power_products import SIGNED, WITH_ZEROS, Sample
 from mgp.rows import Rows, mean_and_spread
 from mgp.search.laws.nodes import Term
+from mgp.search.laws.regression import orthonormal
 
 MOST_ROWS, _FEW_ROWS, _MOST_COLUMNS = 42 * BLOCK_ROWS, 4 * BLOCK_ROWS, 12
 _LOG_OF_ZERO = -1e4  # Any usual power of this underflows to zero, and yet zero times it is zero.
@@ -28,9 +29,9 @@ class Table:
         self.weights = rows.weights / rows.weights.sum()
         self.width, self.length = self.inputs.shape
         self.signed = [column for column, values in enumerate(self.inputs) if values.min() < 0]
-        self.with_zeros = [column for column, values in enumerate(self.inputs) if not values.all()]
-        self.is_signed, self.relaxable = self.inputs.min(axis=1) < 0, self.inputs.all(axis=1)
-        self.crosses_zero = self.is_signed & (self.inputs.max(axis=1) > 0)
+        self.kinds = SIGNED * (self.inputs.min(axis=1) < 0) + WITH_ZEROS * ~self.inputs.all(axis=1)
+        self.kind_list = tuple(self.kinds.tolist())
+        self.crosses_zero = (self.inputs.min(axis=1) < 0) & (self.inputs.max(axis=1) > 0)
         self.centres = [float(np.log(np.abs(values[values != 0])).mean()) for values in self.inputs]
         self.spread = mean_and_spread(self.target, self.weights)[1]
         self.knees = _knees(self.target, noise) if self.spread else []
@@ -109,6 +110,10 @@ class View:
         logs = self.sample.logs
         is_usable = ~((logs == _LOG_OF_ZERO) & (self.target != 0)).any(axis=1, keepdims=True)
         return np.vstack([np.ones(logs.shape[1]), (logs - self.sample.centres[:, None]) * is_usable])
+
+    @cached_property
+    def log_basis(self) -> np.ndarray:
+        return orthonormal(self.log_design * self.log_weights)
 
     @cached_property
     def log_solver(self) -> np.ndarray:

@@ -20,9 +20,9 @@ _TRIES = 8
 
 
 class Variation:
-    def __init__(self, table: Table, objective: Objective, functions: set[int]) -> None:
+    def __init__(self, table: Table, library: Library, objective: Objective, functions: set[int]) -> None:
         self._table, self._objective, self._functions = table, objective, functions
-        self._library = Library(table, functions)
+        self._library = library
         self._linearised = lru_cache(maxsize=64)(self._linearise)
         self._moves, self._chances = list(MOVES), list(accumulate(MOVES.values()))
 
@@ -61,7 +61,7 @@ class Variation:
             site = law.root if move in AT_THE_ROOT or rng.random() < 0.15 else rng.choice(law.sites)
             try:
                 term = move(law, site, rng)
-            except ArithmeticError:
+            except (ArithmeticError, np.linalg.LinAlgError):
                 return None
         tree = term and law.replaced(site, term)
         is_allowed = tree and all(isinstance(node, Term) or node.function in self._functions for node in tree)
