@@ -1,105 +1,83 @@
-"""Recover textbook laws from 500 rows with two irrelevant columns."""
+"""Recover known laws with default settings on one core. docs/laws.md gives the method."""
 
 import argparse
+import re
 import time
 import warnings
 from dataclasses import replace
-from typing import NamedTuple
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import sympy
 
-from benchmarks.protocol import count_nodes
-from mgp import FeatRegressor, InputWarning
+from benchmarks.kept import completed
+from benchmarks.laws_problems import Problem, generator, is_law, passes_srbench, suite
+from mgp import FeatRegressor
+from mgp.search.default import DefaultMethod
 
-ROWS = 500
-
-
-class Law(NamedTuple):
-    name: str
-    formula: str
-    ranges: dict[str, tuple[float, float]] = {}  # noqa: RUF012 - An input not named here runs from 1 to 5.
+SUITES = ("srbench", "feynman", "srsd", "srsd-irrelevant", "own", "own-unseen", "classic")
 
 
-LAWS = (
-    Law("Newton's second law", "m*a"),
-    Law("Ohm's law", "V/R", {"V": (1, 24), "R": (10, 200)}),
-    Law("kinetic energy", "m*v**2/2", {"v": (-10, 10)}),
-    Law("potential energy", "9.81*m*h"),
-    Law("ideal gas", "8.314*n*T/V", {"T": (250, 400), "V": (0.01, 0.1)}),
-    Law("gravitation", "6.674e-11*M*m/r**2", {"M": (1e23, 1e25), "m": (100, 1000), "r": (4e6, 2e7)}),
-    Law("centripetal force", "m*v**2/r"),
-    Law("volume of a sphere", "4*pi*r**3/3"),
-    Law("Stefan-Boltzmann", "5.67e-8*A*T**4", {"T": (200, 1000)}),
-    Law("Poiseuille flow", "pi*p*r**4/(8*mu*L)"),
-    Law("drag", "rho*v**2*A/2"),
-    Law("pendulum", "2*pi*sqrt(L/g)", {"L": (0.2, 3), "g": (1.6, 25)}),
-    Law("Kepler's third law", "sqrt(a**3/M)"),
-    Law("escape speed", "sqrt(2*G*M/r)"),
-    Law("LC resonance", "1/(2*pi*sqrt(L*C))", {"L": (1e-3, 1e-2), "C": (1e-6, 1e-5)}),
-    Law("Kleiber's law", "70*M**0.75", {"M": (1, 500)}),
-    Law("Manning flow", "R**(2/3)*sqrt(s)/n"),
-    Law("Pythagoras", "sqrt(a**2 + b**2)"),
-    Law("uniform acceleration", "v*t + a*t**2/2"),
-    Law("Bernoulli", "p + rho*v**2/2"),
-    Law("heat conduction", "k*A*(T2 - T1)/d"),
-    Law("Carnot efficiency", "1 - Tc/Th", {"Tc": (250, 320), "Th": (400, 900)}),
-    Law("parallel resistors", "R1*R2/(R1 + R2)"),
-    Law("Michaelis-Menten", "V*s/(K + s)"),
-    Law("Doppler shift", "f/(1 - v/c)", {"v": (1, 2), "c": (4, 10)}),
-    Law("Lorentz factor", "1/sqrt(1 - b**2)", {"b": (0.1, 0.8)}),
-    Law("radioactive decay", "n*exp(-k*t)", {"k": (0.1, 0.8)}),
-    Law("Arrhenius", "A*exp(-2000/T)", {"T": (300, 900)}),
-    Law("charging capacitor", "V*(1 - exp(-t/tau))"),
-    Law("Gaussian", "exp(-x**2/2)/sqrt(2*pi)", {"x": (-3, 3)}),
-    Law("logistic growth", "K/(1 + exp(-t))", {"t": (-4, 4)}),
-    Law("decibels", "10*log(P/P0)/log(10)"),
-    Law("rocket equation", "v*log(m0/m1)", {"m0": (6, 20)}),
-    Law("Shannon capacity", "B*log(1 + s)/log(2)", {"s": (1, 30)}),
-    Law("work", "F*d*cos(theta)", {"theta": (0, 3)}),
-    Law("torque", "r*F*sin(theta)", {"theta": (0, 3)}),
-    Law("projectile range", "v**2*sin(2*theta)/9.81", {"theta": (0.1, 1.4)}),
-    Law("Malus's law", "I0*cos(theta)**2", {"theta": (0, 3)}),
-    Law("Snell's law", "sin(a)/sin(b)", {"a": (0.3, 1.4), "b": (0.3, 1.2)}),
-    Law("harmonic motion", "A*cos(w*t)", {"w": (1, 2), "t": (0, 3)}),
-)
+def noisy_target(problem: Problem, options: argparse.Namespace) -> np.ndarray:
+    sizes = problem.y if options.relative else np.sqrt(np.mean(problem.y**2))
+    return problem.y + options.noise * sizes * generator(problem.name, options.seed + 1).normal(size=len(problem.y))
 
 
-def attempt(law: Law, noise: float, seed: int) -> dict[str, object]:
-    """Fit one law. It is recovered if it is short, and right on a box a fifth wider at each end."""
-    truth = sympy.sympify(law.formula).evalf()
-    names = [*sorted(map(str, truth.free_symbols)), "irrelevant1", "irrelevant2"]
-    function = sympy.lambdify(names, truth)
-    low, high = np.array([law.ranges.get(name, (1, 5)) for name in names], float).T
-    rng = np.random.default_rng(seed)
-    X = pd.DataFrame(rng.uniform(low, high, (ROWS, len(names))), columns=names)
-    y = function(*X.to_numpy().T)
-    start = time.process_time()
-    model = FeatRegressor(random_state=seed).fit(X, y + noise * y.std() * rng.normal(size=ROWS))
+def by_mgp(problem: Problem, y: np.ndarray, options: argparse.Namespace) -> tuple[sympy.Expr, str]:
+    units = {"units": problem.units, "target_unit": problem.target_unit} if options.units else {}
+    model = FeatRegressor(random_state=options.seed, **units).fit(problem.X, y)
+    return model.to_sympy(), str(replace(model.formula_, digits=5))
+
+
+def by_rils_rols(problem: Problem, y: np.ndarray, options: argparse.Namespace) -> tuple[sympy.Expr, str]:
+    from rils_rols.rils_rols import RILSROLSRegressor
+
+    model = RILSROLSRegressor(max_fit_calls=10**9, max_time=60, random_state=options.seed)
+    model.fit(problem.X.to_numpy(), y)
+    names = {f"x{place}": sympy.Symbol(name) for place, name in enumerate(problem.X)}
+    formula = sympy.sympify(str(model.model_string()), names)
+    return formula, str(formula)
+
+
+def attempt(problem: Problem, options: argparse.Namespace) -> dict[str, object]:
+    y, start = noisy_target(problem, options), time.process_time()
+    formula, text = (by_rils_rols if options.peer else by_mgp)(problem, y, options)
     seconds = time.process_time() - start
-
-    margin = (high - low) / 5
-    beyond = rng.uniform(
-        np.where(low > 0, np.maximum(low - margin, low / 2), low - margin), high + margin, (2000, len(names))
-    )
-    expected = function(*beyond.T)
-    error = np.sqrt(np.nanmean((model.formula_.predict(beyond) - expected) ** 2)) / np.nanstd(expected)
-    size = count_nodes(model.to_sympy())
-    recovered = error < max(1e-6, noise) and size <= count_nodes(sympy.sympify(law.formula)) + 4
-    found = str(replace(model.formula_, digits=5))
-    return {"law": law.name, "recovered": recovered, "error": error, "size": size, "seconds": seconds, "found": found}
+    by_srbench = options.suite in ("srbench", "feynman") and passes_srbench(formula, problem)
+    solved = by_srbench or is_law(formula, problem)
+    return {"solved": solved, "by_srbench": by_srbench, "seconds": round(seconds, 2), "formula": text[:200]}
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--noise", type=float, default=0.0, help="as a share of the target's standard deviation")
-    parser.add_argument("--seeds", type=int, nargs="+", default=[0])
+    parser.add_argument("folder", type=Path, help="with feynman.tsv, srsd.tsv, classic.csv and strogatz/")
+    parser.add_argument("suite", choices=SUITES)
+    parser.add_argument("--noise", type=float, default=0.0, help="as a share of the target's root mean square")
+    parser.add_argument("--relative", action="store_true", help="make the noise a share of each row's own target")
+    parser.add_argument("--units", action="store_true", help="give the units, which only feynman has")
+    parser.add_argument("--peer", action="store_true", help="run RILS-ROLS instead, for up to a minute a problem")
+    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--every", type=int, default=1, help="take only every so many problems")
+    parser.add_argument("--only", default="", help="a pattern that the problems' names must have")
+    parser.add_argument("--results", type=Path, default=Path(__file__).parent / "results" / "laws")
     options = parser.parse_args()
-    warnings.simplefilter("ignore", InputWarning)
-    table = pd.DataFrame(attempt(law, options.noise, seed) for seed in options.seeds for law in LAWS)
-    print(table.to_string(float_format="{:.2g}".format, max_colwidth=110))
-    print(f"Recovered {table.recovered.sum()} of {len(table)}; median {table.seconds.median():.2f} s a fit")
+    warnings.simplefilter("ignore")
+    DefaultMethod().compile()
+
+    problems = dict(list(suite(options.suite, options.folder, options.seed))[:: options.every])
+    cases = [{"problem": name, "seed": options.seed} for name in problems if re.search(options.only, name)]
+    flags = [flag for flag in ("relative", "units", "peer") if getattr(options, flag)]
+    file = options.results / f"{'-'.join([options.suite, f'{options.noise:g}', *flags])}.csv"
+    kept = completed(file, cases, lambda problem, seed: attempt(problems[problem](), options), not options.peer)
+    table = kept.merge(pd.DataFrame(cases))
+    for name, group in (
+        table.groupby(table.problem.str.split("-").str[0]) if options.suite == "classic" else [("All", table)]
+    ):
+        print(
+            f"{name}: {group.solved.sum()} of {len(group)} ({group.solved.mean():.1%}), {group.by_srbench.sum()} by "
+            f"SRBench's test alone. Seconds: mean {group.seconds.mean():.2f}, median {group.seconds.median():.2f}"
+        )
 
 
 if __name__ == "__main__":

@@ -37,8 +37,8 @@ class Candidate(NamedTuple):
 class Fitter:
     """Makes candidates on one set of rows. Proposals share many terms, whose columns are kept."""
 
-    def __init__(self, rows: Rows, freedom_of_a_node: float) -> None:
-        self.rows, self._freedom_of_a_node = rows, freedom_of_a_node
+    def __init__(self, rows: Rows) -> None:
+        self.rows = rows
         self._column = lru_cache(_CACHE_BYTES // rows.weights.nbytes)(partial(_supported_column, rows=rows))
 
     def __call__(self, proposal: Proposal, noise: Noise, loss_to_beat: float = math.inf) -> Candidate | None:
@@ -70,9 +70,8 @@ class Fitter:
         fit = refitted(fit.template, rows, fit.noise) if fit.loss < loss_to_beat else fit
         leverage = curvature(fit, rows, list(free_constants(fit.template))).leverage / rows.observations
         expression = filled_in(fit.template)
-        freedom = min(self._freedom_of_a_node * (size(expression) - 1), law.most_freedom)
         return self._scored(
-            law._replace(expression=expression), (expression,), fit.noise, fit.mean, leverage[None], freedom
+            law._replace(expression=expression), (expression,), fit.noise, fit.mean, leverage[None], law.freedom
         )
 
     def _scored(

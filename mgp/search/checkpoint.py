@@ -17,6 +17,7 @@ _ALLOWED = {
     "mgp.search.breeder": {"Task"},
     "mgp.search.checkpoint": {"Checkpoint"},
     "mgp.search.execution": {"Progress"},
+    "mgp.search.laws.nodes": {"Factor", "Term"},
     "mgp.search.loop": {"Search"},
     "mgp.search.method": {"Stage"},
     "mgp.search.terms.term": {"Factor", "Term"},

@@ -5,18 +5,21 @@ from dataclasses import dataclass, field
 from functools import partial
 
 from mgp.noise.links import IDENTITY, LOG
-from mgp.search import features, terms
+from mgp.search import features, laws, terms
 from mgp.search.features.toolbox import smooth
+from mgp.search.laws.aims import unless_settled
 from mgp.search.method import Settings
-from mgp.search.schedule import Phase, Plan, at_constant, at_leader
+from mgp.search.schedule import Phase, Plan, at_constant, at_leader, at_target
 from mgp.search.tuning import Tuning
 
 # The cheap phases come first, so that a fit that is cut short has a fair model, and the later ones a noise model.
 REGRESSION = (
+    Phase(laws.set_up, at_target, share=0.004),
     Phase(terms.set_up, partial(at_leader, link=IDENTITY)),
     Phase(terms.set_up, partial(at_leader, link=LOG)),
     Phase(features.set_up, partial(at_leader, link=IDENTITY), share=0.02),
-    Phase(features.set_up, at_leader),
+    Phase(laws.set_up, at_target),
+    Phase(features.set_up, partial(unless_settled, at_leader)),
 )
 CLASSIFICATION = (
     Phase(terms.set_up, at_constant, share=0.5),
@@ -35,6 +38,7 @@ class DefaultMethod:
 
     def compile(self) -> None:
         features.compile()
+        laws.compile()
         terms.compile()
 
     def plan(self, settings: Settings, is_classifier: bool) -> Plan:

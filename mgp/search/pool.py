@@ -33,7 +33,7 @@ class Pool:
 
     def __init__(self, rows: Rows, noises: Sequence[Noise], settings: Settings) -> None:
         self.rows, self.noises, self._settings, self._tuning = rows, list(noises), settings, settings.tuning
-        self.fitter = Fitter(rows, settings.tuning.freedom_of_a_node)
+        self.fitter = Fitter(rows)
         self._entries: dict[_Entry, None] = {}
         self._polished: set[tuple[str, Expression]] = set()
         self._fitted: dict[str, dict[_Entry, Candidate | None]] = {noise.name: {} for noise in noises}

@@ -1,6 +1,5 @@
 """What a toolbox's ``express`` step makes of an individual, for the float64 fitter. All is in the user's units."""
 
-import math
 from typing import NamedTuple, TypeAlias
 
 from mgp.program.expression import Expression
@@ -19,7 +18,7 @@ class Law(NamedTuple):
     """A whole formula. The fitter refits each constant that is not round, and rounds those that the data says are."""
 
     expression: Expression
-    most_freedom: float = math.inf  # That the search can have spent, whatever the formula's length
+    freedom: float  # The degrees of freedom that went into finding its form
     is_seed: bool = False  # A user's seed has even its round constants refitted.
 
 

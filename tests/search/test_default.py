@@ -25,7 +25,7 @@ def fit(X, y, **settings):
     return FeatRegressor(random_state=0, **settings).fit(X, y)
 
 
-@pytest.mark.parametrize("law", ["m*v**2/2", "9.81*m/v", "3*m*exp(-v)", "m*sin(v)", "2*m + v**3 - 7"])
+@pytest.mark.parametrize("law", ["m*v**2/2", "9.81*m/v", "3*m*exp(-v)", "m*sin(v)", "2*m + v**3 - 7", "1/(1/m + 1/v)"])
 def test_exact_laws_come_back_with_round_constants(law):
     X = pd.DataFrame(np.random.default_rng(0).uniform(1, 4, (300, 3)), columns=["m", "v", "other"])
     truth = sympy.sympify(law)

@@ -1,6 +1,6 @@
 """The search for a law: one short formula, built from power products such as ``q*V/(k*T)``."""
 
-import math
+import sys
 
 from deap.base import Toolbox
 
@@ -8,19 +8,18 @@ from mgp.engine import periodogram, power_fitting, power_products
 from mgp.engine.jit import Kernel
 from mgp.operators.convention import crossover, mutation
 from mgp.program.expression import columns_used, evaluate
-from mgp.program.individual import Limits
 from mgp.rows import Rows
-from mgp.search.laws import schedule
+from mgp.search.laws import population
 from mgp.search.laws.library import Library
 from mgp.search.laws.nodes import from_trees
 from mgp.search.laws.objective import Objective
+from mgp.search.laws.schedule import Schedule
 from mgp.search.laws.table import Table
 from mgp.search.laws.translation import Language
 from mgp.search.laws.variation import Variation
 from mgp.search.method import Settings, Setup, only
-from mgp.search.proposal import Law
 
-_CROSSOVER_RATE, _MAX_DEPTH, _EVALUATIONS = 0.05, 12, 30_000
+_CROSSOVER_RATE = 0.05
 
 
 def compile() -> None:
@@ -31,32 +30,25 @@ def compile() -> None:
 
 
 def set_up(rows: Rows, settings: Settings) -> Setup:
-    table = Table(rows, needed=tuple([column for seed in settings.seeds for column in columns_used(seed)]))
+    table = Table(rows, settings.noise, tuple([column for seed in settings.seeds for column in columns_used(seed)]))
     language = Language(table, settings.primitives)
-    objective = Objective(table, language, counts_nodes=settings.max_size is not None)
+    objective = Objective(table, language, settings)
     library = Library(table, language.functions)
     variation = Variation(table, library, objective, language.functions)
-    limits = Limits(1, _MAX_DEPTH, settings.max_size or math.inf)
     seeds = [law for law in map(language.read, settings.seeds) if law]
+    schedule = Schedule(table, library, objective, seeds, settings)
 
     toolbox = Toolbox()
-    toolbox.pset, toolbox.limits = language.primitive_set(), limits
+    toolbox.pset, toolbox.limits = language.primitive_set(), schedule.limits
     toolbox.outputs = lambda tree: evaluate(language.express(from_trees([tree])), rows.inputs)
     toolbox.register("individual", variation.individual)
-    toolbox.register("select", schedule.select)
+    toolbox.register("select", population.select)
     toolbox.register("mate", crossover(variation.mate))
     toolbox.register("mutate", mutation(variation.mutate))
     toolbox.register("tune", objective.tune)
     toolbox.register("evaluate", objective.evaluate)
-    toolbox.register("survive", schedule.survive)
-    toolbox.register("progress", schedule.progress)
-    toolbox.register("express", lambda individual: Law(language.express(from_trees(individual))))
+    toolbox.register("survive", population.survive)
+    toolbox.register("progress", population.progress)
+    toolbox.register("express", objective.express)
     is_searchable = table.width and table.spread and table.length > 2
-    return Setup(
-        toolbox=toolbox,
-        inputs=[],
-        references=[],
-        next_stage=schedule.Schedule(table, library, objective, seeds, limits, settings.effort) if is_searchable else only(None),
-        crossover_rate=_CROSSOVER_RATE,
-        max_evaluations=settings.max_evaluations or math.ceil(settings.effort * _EVALUATIONS),
-    )
+    return Setup(toolbox, schedule if is_searchable else only(None), _CROSSOVER_RATE, sys.maxsize)

@@ -26,7 +26,7 @@ _ROUND_CONSTANTS = {1.0: 0.2} | dict.fromkeys((2, 1 / 2, 3, 1 / 3, 4, 1 / 4, mat
 
 
 def _power_cost(power: float) -> float:
-    return _POWERS.get(power, 1.0 + 0.1 * abs(power) if power % 0.5 == 0 else 2.2)
+    return _POWERS.get(power, min(0.6 + 0.2 * abs(power), 2.2) + 0.1 * (power < 0) if power % 0.5 == 0 else 2.2)
 
 
 def _exponent_cost(exponent: float) -> float:

@@ -91,7 +91,9 @@ class Library:
         """Exponentials in one input, and poles and logs that start beyond its range."""
         return self._shelf(trend for column in range(self._table.width) for trend in self._trends(column))
 
-    def sparse_sum(self, view: View, wanted: np.ndarray, slopes: np.ndarray, terms: list[Term], base: Term, most: int) -> list[Term]:
+    def sparse_sum(
+        self, view: View, wanted: np.ndarray, slopes: np.ndarray, terms: list[Term], base: Term, most: int
+    ) -> list[Term]:
         """Return a few terms whose sum, times `slopes`, is near `wanted`.
 
         They are drawn from `terms`, and from `base` times the products and the atoms. As in Friedman's MARS, those
@@ -112,7 +114,9 @@ class Library:
                     chosen.append(terms[index].scaled(coefficient))
             terms = chosen
             parts = dict.fromkeys([base, *(Term(1.0, term.exponents) for term in terms), *terms])
-            offers = [(term, inputs) for term in terms] + [(part, self.atoms) for part in parts][: 4000 // (len(self.atoms.terms) + 1)]
+            offers = [(term, inputs) for term in terms] + [(part, self.atoms) for part in parts][
+                : 4000 // (len(self.atoms.terms) + 1)
+            ]
         return terms
 
     def _atoms(self) -> Iterator[Term]:

@@ -71,10 +71,16 @@ def reshape(law: Linearised, site: Site, rng: Random) -> Term | None:
     kept = rng.sample(site.term.factors, max(0, len(site.term.factors) - rng.choice((1, 1, 2, 0))))
     argument = rng.choice(inner)
     if rng.random() < 0.6:
-        argument = Term(1.0, tuple([float(round(2 * exponent)) / 2 for exponent in argument.exponents]), argument.factors)
+        argument = Term(
+            1.0, tuple([float(round(2 * exponent)) / 2 for exponent in argument.exponents]), argument.factors
+        )
     power = rng.choice((1, 1, 1, -1, 0.5, 0.5, -0.5, 2))
     if power % 1 and all(factor.power % 2 == 0 for factor in argument.factors):
-        argument = Term(1.0, tuple([each * power for each in argument.exponents]), tuple([each._replace(power=each.power * power) for each in argument.factors]))
+        argument = Term(
+            1.0,
+            tuple([each * power for each in argument.exponents]),
+            tuple([each._replace(power=each.power * power) for each in argument.factors]),
+        )
     else:
         argument = total(Term(1.0, *argument[1:]), power=power)
     return _bent(law, site, Term(*site.term[:2], tuple(kept)), argument, rng)
@@ -168,8 +174,7 @@ def raise_sum(law: Linearised, site: Site, rng: Random) -> Term | None:
         return _matched(law, site, total(size, power=rng.choice((1.01, 1.01, 0.5, 2, 3))))
     shifted = total(site.term, one.scaled(rng.choice((0.1, 1)) * (high - low) - low)).scaled(1 / (high - low))
     raised = rng.choice((total(shifted, power=rng.choice((*_POWERS, 1.01))), apply(EXP, shifted), apply(LOG, shifted)))
-    columns = np.array([law.values(raised), np.ones(len(site.values))]) * site.slopes
-    scale, offset = np.linalg.solve(columns @ columns.T, columns @ (site.values * site.slopes)).tolist()
+    scale, offset = _line(law.values(raised), site.values, site.slopes)
     return total(raised.scaled(scale), one.scaled(offset))
 
 
@@ -192,7 +197,9 @@ def add_wave(law: Linearised, site: Site, rng: Random) -> Term | None:
     share = rng.choice((1.0, 1.0, 0.7))
 
     def rank() -> list[tuple[int, float, complex]]:
-        peaks = highest_peaks(np.ascontiguousarray(products.values[first : first + count, :rows]), law.misfit, slopes, share)
+        peaks = highest_peaks(
+            np.ascontiguousarray(products.values[first : first + count, :rows]), law.misfit, slopes, share
+        )
         order = np.argsort(-peaks[:, 0] * np.linspace(1, 0.9, len(peaks)), kind="stable")[:2]
         return [(first + index, peaks[index, 1].item(), complex(*peaks[index, 2:])) for index in order.tolist()]
 
@@ -229,6 +236,34 @@ def shift_input(law: Linearised, site: Site, rng: Random) -> Term | None:
         exponent = rng.choice((1.0, -1.0, 2.0, -2.0, exponent + 0.1))
     shifted = total(table.variable(column), shift, power=exponent).times(table.variable(column, -exponent))
     return times(law, site, shifted, rng)
+
+
+def exchange_power(law: Linearised, site: Site, rng: Random) -> Term | None:
+    """x^e → exp(c·x^k), log(c·x) or a bend of x, for one input or for all those of a term"""
+    table, term = law.table, site.term
+    if not any(term.exponents):
+        return None
+    column = rng.choice([column for column, exponent in enumerate(term.exponents) if exponent])
+    taken = table.variable(column, term.exponents[column]) if rng.random() < 0.75 else Term(1.0, term.exponents)
+    rest = Term(term.coefficient, tuple(map(sub, term.exponents, taken.exponents)), term.factors)
+    power = rng.choice((1, 1, 1, -1, 2)) / term.exponents[column]
+    argument = Term(1.0, tuple([float(round(each * power)) for each in taken.exponents]))
+    if rng.random() < 0.3:
+        return _bent(law, site, rest, argument, rng)
+    logs, values = np.log(np.abs(law.values(taken)) + 1e-30), law.values(argument)
+    weights = np.abs(site.values * site.slopes)
+    if rng.random() < 0.75:
+        return _matched(law, site, rest.times(apply(EXP, argument.scaled(_line(values, logs, weights)[0]))))
+    slope, offset = _line(np.log(np.abs(values)), np.exp(logs), weights / np.exp(logs))
+    return rest.times(apply(LOG, argument.scaled(math.exp(offset / slope)))).scaled(slope)
+
+
+def _line(x: np.ndarray, y: np.ndarray, weights: np.ndarray) -> list[float]:
+    """Return the slope and the offset of the least-squares line, whose residuals are multiplied by `weights`."""
+    shares = weights * weights / (weights @ weights)
+    centred = x - shares @ x
+    slope = shares @ (centred * y) / (shares @ (centred * centred))
+    return [slope.item(), (shares @ (y - slope * x)).item()]
 
 
 def bend(law: Linearised, site: Site, rng: Random) -> Term:
@@ -342,6 +377,7 @@ MOVES: dict[Move, float] = {
     reuse_part: 3,
     add_wave: 3,
     shift_input: 5,
+    exchange_power: 8,
     bend: 7,
     regroup: 6,
     swap_function: 6,
@@ -353,7 +389,9 @@ AT_THE_ROOT = (add_whole_factors,)
 
 def _any_shelf(law: Linearised, rng: Random) -> Shelf:
     library, is_curve = law.library, law.table.width <= 2
-    shelf = rng.choices(("products", "atoms", "trends", "shapes"), (4, 1.5, 2.5, 2) if is_curve else (6.5, 2.5, 0.7, 0.3))
+    shelf = rng.choices(
+        ("products", "atoms", "trends", "shapes"), (4, 1.5, 2.5, 2) if is_curve else (6.5, 2.5, 0.7, 0.3)
+    )
     return getattr(library, shelf[0])
 
 

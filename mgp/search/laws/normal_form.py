@@ -5,7 +5,22 @@ from collections.abc import Callable, Iterable
 from functools import lru_cache
 from operator import mul
 
-from mgp.engine.power_products import ABS, ACOS, ASIN, ATAN, COS, EXP, HOMOGENEOUS, LOG, RELU, SIN, SUM, TANH, SIGNED, WITH_ZEROS
+from mgp.engine.power_products import (
+    ABS,
+    ACOS,
+    ASIN,
+    ATAN,
+    COS,
+    EXP,
+    HOMOGENEOUS,
+    LOG,
+    RELU,
+    SIGNED,
+    SIN,
+    SUM,
+    TANH,
+    WITH_ZEROS,
+)
 from mgp.search.laws.complexity import cheapest_factoring
 from mgp.search.laws.nodes import Exponents, Factor, Term, whole
 from mgp.search.laws.table import Table

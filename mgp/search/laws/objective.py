@@ -19,6 +19,8 @@ from mgp.search.laws.normal_form import normalised
 from mgp.search.laws.programs import decode, encode
 from mgp.search.laws.table import Table, View
 from mgp.search.laws.translation import Language
+from mgp.search.method import Settings
+from mgp.search.proposal import Law
 
 EXACT = 1e-23  # Errors are floored here, so that the shortest of the exact laws wins.
 NEAR_EXACT = 1e-3
@@ -50,8 +52,8 @@ class Residuals(NamedTuple):
 
 
 class Objective:
-    def __init__(self, table: Table, language: Language, counts_nodes: bool) -> None:
-        self._table, self._language, self._counts_nodes = table, language, counts_nodes
+    def __init__(self, table: Table, language: Language, settings: Settings) -> None:
+        self._table, self._language, self._settings = table, language, settings
         self._constraint = np.zeros((0, 0))
         # The same move is often drawn twice, and many moves lead to the same law.
         self._tuned = lru_cache(maxsize=2000)(self._tune)
@@ -83,18 +85,28 @@ class Objective:
             program = encode(law, self._table)
         evidence = view.length if not parent or self.residuals(parent).is_noise else 10
         price = _REAL_PRICE if keeps_reals else math.inf
-        error, _ = fit(program, view.sample, self._constraint, 14 if view.few is view else 6, cutoff, evidence if keeps_reals else 3, price)
+        error, _ = fit(
+            program,
+            view.sample,
+            self._constraint,
+            14 if view.few is view else 6,
+            cutoff,
+            evidence if keeps_reals else 3,
+            price,
+        )
         if not error < cutoff or np.abs(program.numbers[:, 1:]).max() > _LARGEST_EXPONENT:
             return None
         if error < NEAR_EXACT**4:
             _drop_idle_terms(program, view)
         rounded = normalised(decode(program, law), self._table)
-        if rounded is None or (parent and error > self._cutoff(parent, view, structure_cost(rounded) - structure_cost(parent))):
+        if rounded is None or (
+            parent and error > self._cutoff(parent, view, structure_cost(rounded) - structure_cost(parent))
+        ):
             return None
         return self._on_all_rows(rounded, view)
 
     def _cutoff(self, parent: Factor, view: View, growth: float) -> float:
-        """Return the error that a child must beat: less than its parent's if it is longer, and more if it is shorter."""
+        """Return the error that a child must beat, which is above its parent's only if the child is no longer."""
         error = max(self._working_error(parent), EXACT)
         if self.residuals(parent).is_noise:
             return error * math.exp(-growth * 2 / max(view.length, 30) if growth > -0.1 else 0.1 * -growth) * 0.9999
@@ -129,7 +141,7 @@ class Objective:
             return None
         # As in generalised cross-validation, or a few rows would be matched exactly by as many constants.
         expected = max(least / (1 - constants / (table.length + 0.5)) ** 2, EXACT)
-        nodes = size(self._language.express(law)) if self._counts_nodes else round(complexity)
+        nodes = size(self._language.express(law)) if self._settings.max_size else round(complexity)
         cases = (misfit[: min(_CASES, table.length)] ** 2).astype(np.float32)
         return law, Fit(np.ones((1, 1)), share, expected, cases, nodes, round(complexity, 2))
 
@@ -143,9 +155,19 @@ class Objective:
     def _residuals(self, law: Factor) -> Residuals:
         table, program = self._table, encode(law, self._table)
         view, misfit, error = self._likeliest(linearise(program, table.views[0].sample, 0)[0].values[0])
-        signs = np.sign(misfit[: table.length] - np.median(misfit[: table.length]))
-        agreement = float(signs @ signs[table.neighbours(tuple(range(table.width)))]) / table.length
-        return Residuals(view, misfit, error, agreement)
+        return Residuals(view, misfit, error, table.agreement(misfit, tuple(range(table.width))))
+
+    def leaves_noise(self, law: Factor) -> bool:
+        used = np.flatnonzero(encode(law, self._table).numbers[:, 1:].any(axis=0))
+        return not self._table.shows_pattern(self.residuals(law).values, used.tolist())
+
+    def express(self, individual: Individual) -> Law:
+        law = from_trees(individual)
+        # The fitter's leave-one-out loss already has a nat for each constant.
+        freedom = self._settings.tuning.freedom_of_a_law * (individual.fit.freedom - 1) - np.count_nonzero(
+            encode(law, self._table).free
+        )
+        return Law(self._language.express(law), max(freedom, 0.5))
 
     def _error_on_working_view(self, law: Factor) -> float:
         sample = self.residuals(law).working_view.sample

@@ -16,7 +16,9 @@ def orthonormal(vectors: np.ndarray) -> np.ndarray:
     return (directions[:, sizes > 1e-11] / np.sqrt(sizes[sizes > 1e-11])).T @ vectors
 
 
-def shortlist(values: np.ndarray, slopes: np.ndarray, basis: np.ndarray, misfit: np.ndarray, choices: np.ndarray | None = None) -> list[tuple[int, float]]:
+def shortlist(
+    values: np.ndarray, slopes: np.ndarray, basis: np.ndarray, misfit: np.ndarray, choices: np.ndarray | None = None
+) -> list[tuple[int, float]]:
     """List the columns ``values * slopes`` that best explain the misfit beyond the basis, with their coefficients."""
     left = misfit - (basis @ misfit) @ basis
     products = values @ (np.vstack([left, basis]) * slopes).T
@@ -70,7 +72,9 @@ def _forward(columns: np.ndarray, target: np.ndarray, first: list[int], count: i
     return chosen
 
 
-def _backward(columns: np.ndarray, target: np.ndarray, chosen: list[int], most: int) -> tuple[list[int], np.ndarray, float]:
+def _backward(
+    columns: np.ndarray, target: np.ndarray, chosen: list[int], most: int
+) -> tuple[list[int], np.ndarray, float]:
     while chosen:
         upper = np.triu(lapack.dgeqrf(np.vstack([columns[chosen], target]).T)[0][: len(chosen) + 1])
         inverse, error = lapack.dtrtri(upper[:-1, :-1])[0], upper[-1, -1] ** 2

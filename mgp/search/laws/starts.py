@@ -54,13 +54,17 @@ def restart(table: Table, library: Library, rng: Random) -> Factor | None:
     link = rng.choices(links, [link.share for link in links])[0] if links else _IDENTITY
     inverse = link.inverse(target)
     slopes = view.sample.scales * link.slope(target) * np.abs(view.target / target)
-    slopes = np.nan_to_num(slopes / np.hypot(view.target, min(view.sample.knee, 1e3 * table.spread)), posinf=0, neginf=0)
+    slopes = np.nan_to_num(
+        slopes / np.hypot(view.target, min(view.sample.knee, 1e3 * table.spread)), posinf=0, neginf=0
+    )
     draw = rng.random()
     if draw < 0.1:
         inner = _rational(table, inverse, slopes, 1, 0) if link is not _IDENTITY else table.constant(np.median(inverse))
     elif draw < (0.35 if table.width <= 3 else 0.2):
         most = {1: 9, 2: 4, 3: 3, 4: 3}.get(table.width, 2)
-        inner = _rational(table, inverse, slopes, rng.randint(1, most), rng.choice((0, *[rng.randint(1, min(most, 3))] * 2)))
+        inner = _rational(
+            table, inverse, slopes, rng.randint(1, most), rng.choice((0, *[rng.randint(1, min(most, 3))] * 2))
+        )
     elif draw < (0.45 if table.width == 1 else 0.65):
         rows = len(view.few.target)
         terms = library.sparse_sum(view.few, (inverse * slopes)[:rows], slopes[:rows], [], one, rng.randint(2, 5))

@@ -10,6 +10,7 @@ from scipy.stats import rankdata
 
 from mgp.engine.lanes import BLOCK_ROWS
 from mgp.engine.power_products import SIGNED, WITH_ZEROS, Sample
+from mgp.program.expression import significant
 from mgp.rows import Rows, mean_and_spread
 from mgp.search.laws.nodes import Term
 from mgp.search.laws.regression import orthonormal
@@ -17,6 +18,7 @@ from mgp.search.laws.regression import orthonormal
 MOST_ROWS, _FEW_ROWS, _MOST_COLUMNS = 42 * BLOCK_ROWS, 4 * BLOCK_ROWS, 12
 _LOG_OF_ZERO = -1e4  # Any usual power of this underflows to zero, and yet zero times it is zero.
 _MOST_SIGNS = 8  # Of columns whose signs are tried in every combination
+_PATTERN = 3.8  # Three standard errors of the agreement of neighbours, many of which are mutual
 _PROBES = 5 * BLOCK_ROWS
 
 
@@ -79,6 +81,25 @@ class Table:
         anywhere = np.array([np.quantile(each, rng.uniform(-0.1, 1.1, _PROBES).clip(0, 1)) for each in ordered])
         first, second = (self.sample(each, *np.ones((2, each.shape[1])), math.inf) for each in (between, anywhere))
         return first, second
+
+    @cached_property
+    def is_coarse(self) -> bool:
+        """Whether the target has so few digits, or so few values, that it was measured rather than computed."""
+        values = self.target[:50].tolist()
+        is_short = all(value == significant(value, 5) for value in values) and not all(
+            value % 1 == 0 for value in self.inputs[:, :50].ravel()
+        )
+        return is_short or len(np.unique(self.target)) < self.length / 2
+
+    def agreement(self, residuals: np.ndarray, columns: tuple[int, ...]) -> float:
+        """Return how often neighbours in these columns miss on the same side: 0 for noise, and at most 1."""
+        signs = np.sign(residuals[: self.length] - np.median(residuals[: self.length]))
+        return float(signs @ signs[self.neighbours(columns)]) / self.length
+
+    def shows_pattern(self, residuals: np.ndarray, used: list[int]) -> bool:
+        """Say whether residuals depend on the columns that a formula has `used`, on any one column, or on them all."""
+        groups = {tuple(used), tuple(range(self.width)), *((column,) for column in range(self.width))} - {()}
+        return max(self.agreement(residuals, group) for group in groups) > _PATTERN / math.sqrt(self.length)
 
     def _neighbours(self, columns: tuple[int, ...]) -> np.ndarray:
         """Return each row's nearest other row, by their ranks in these columns."""

@@ -1,0 +1,80 @@
+"""Which laws survive, and which of them breed."""
+
+import math
+from bisect import bisect
+from collections.abc import Callable, Hashable, Sequence
+from random import Random
+
+from mgp.operators.convention import GLOBAL_RANDOM
+from mgp.program.individual import Individual
+from mgp.search.laws.nodes import Factor, from_trees
+from mgp.search.laws.objective import EXACT
+
+_NICHE_WIDTH, _OTHER_SHAPES = 1.5, 10
+_PRICE_OF_LAG, _PRICE_OF_AGE = 0.7, 0.5  # In complexity: of a unit of log error behind the leader, and of a generation
+_LEAST_GAIN = 0.2  # In log error, that a unit of complexity must bring to count as progress
+
+
+def survive(individuals: Sequence[Individual], k: int, rng: Random = GLOBAL_RANDOM) -> list[Individual]:
+    """Keep the best law in each band of complexity, and then short laws of other shapes.
+
+    The law that is one move from the answer is often a poor fit, and would lose its place to any good approximation.
+    """
+    ranked = sorted(individuals, key=lambda each: round(_loss(each) + 0.03 * each.fit.freedom, 3))
+    if ranked[0].fit.validation_error <= EXACT:
+        return [min((each for each in ranked if each.fit.validation_error <= EXACT), key=lambda each: each.fit.freedom)]
+    leaders = _front(_first_of_each(ranked, lambda each: int(each.fit.freedom / _NICHE_WIDTH)))
+    shapes = {_shape(from_trees(each)) for each in leaders}
+    others = [
+        each
+        for each in _first_of_each(ranked, lambda each: _shape(from_trees(each)))
+        if _shape(from_trees(each)) not in shapes
+    ]
+    now, complexities = max(each.born for each in individuals), [each.fit.freedom for each in leaders]
+
+    def handicap(individual: Individual) -> float:
+        rival = leaders[max(0, bisect(complexities, individual.fit.freedom) - 1)]
+        return (
+            individual.fit.freedom
+            + _PRICE_OF_LAG * (_loss(individual) - _loss(rival))
+            + _PRICE_OF_AGE * (now - individual.born)
+        )
+
+    return [*leaders, *sorted(others, key=handicap)[:_OTHER_SHAPES]][:k]
+
+
+def select(population: Sequence[Individual], k: int, rng: Random = GLOBAL_RANDOM) -> list[Individual]:
+    """Favour the laws that gain most over the simpler ones, for they have probably found a true part."""
+    weights, least = [], 0.0
+    ordered = sorted(population, key=lambda each: each.fit.freedom)
+    for individual in ordered:
+        gain = least - _loss(individual)
+        weights.append((0.8 + min(max(gain, 0), 2)) / (10 + individual.fit.freedom))
+        least = min(least, _loss(individual))
+    return rng.choices(ordered, weights, k=k)
+
+
+def _loss(individual: Individual) -> float:
+    return math.log(individual.fit.validation_error)
+
+
+def _first_of_each(individuals: list[Individual], kind: Callable[[Individual], Hashable]) -> list[Individual]:
+    return list({kind(each): each for each in reversed(individuals)}.values())
+
+
+def _front(individuals: list[Individual]) -> list[Individual]:
+    front: list[Individual] = []
+    for individual in sorted(individuals, key=lambda each: each.fit.freedom):
+        if not front or _loss(individual) < _loss(front[-1]):
+            front.append(individual)
+    return front
+
+
+def _shape(factor: Factor) -> tuple:
+    """Return how the functions and powers nest, whatever the constants and the inputs."""
+    terms = sorted([(any(term.exponents), *map(_shape, term.factors)) for term in factor.terms])
+    return factor.function, factor.power if factor.power % 0.5 == 0 else 0.0, *terms
+
+
+def progress(population: Sequence[Individual], rng: Random = GLOBAL_RANDOM) -> float:
+    return min(math.log(each.fit.validation_error) + _LEAST_GAIN * each.fit.freedom for each in population)
