@@ -197,3 +197,10 @@ def test_a_loaded_model_does_not_silently_start_again(tmp_path):
     FeatRegressor(warm_start=True, max_evaluations=50).fit(X, np.sin(X[:, 0])).save(tmp_path / "model.json")
     with pytest.raises(ValueError, match="no search to continue"):
         load(tmp_path / "model.json").fit(X, np.sin(X[:, 0]))
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_five_rows_are_not_interpolated(seed):
+    model = fit(np.arange(1.0, 6)[:, None], [2.1, 3.9, 6.2, 7.8, 10.1], seed)
+    assert len(model.constants_) <= 2
+    assert np.ptp(model.predict_interval([[3.0]])) > 0.3

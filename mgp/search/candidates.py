@@ -11,13 +11,14 @@ from mgp.model.glm import Column, fit_linear
 from mgp.model.rounding import is_round, refitted
 from mgp.noise.base import Noise
 from mgp.program.algebra import as_sum
-from mgp.program.constants import filled_in, template_of
+from mgp.program.constants import constants_in, filled_in, template_of
 from mgp.program.expression import Expression, Product, Variable, evaluate, size
 from mgp.rows import Rows
 from mgp.search.proposal import Law, Proposal, Terms
 from mgp.tables.exclusions import least_rows
 
 _CACHE_BYTES = 128 << 20
+_FEW_ROWS = 100
 
 
 class Candidate(NamedTuple):
@@ -49,7 +50,14 @@ class Fitter:
                 if isinstance(proposal, Terms)
                 else self._law(proposal, noise, loss_to_beat)
             )
-        return found if found and np.isfinite(found.losses).all() else None
+        return found if found and np.isfinite(found.losses).all() and self._leaves_a_residual(found) else None
+
+    def _leaves_a_residual(self, candidate: Candidate) -> bool:
+        """As many constants as rows fit any table exactly, and a search can make up for one more."""
+        terms = candidate.proposal.terms if isinstance(candidate.proposal, Terms) and candidate.freedom else ()
+        inner = sum(len(constants_in(template_of(each))) for each in terms) if self.rows.length < _FEW_ROWS else 0
+        spare = self.rows.observations.sum() * len(self.rows.targets) - candidate.parameters - inner
+        return candidate.size == len(candidate.expressions) or spare > 0.5 + bool(candidate.freedom)
 
     def _terms(self, proposal: Terms, noise: Noise) -> Candidate | None:
         columns = list(map(self._column, proposal.terms))

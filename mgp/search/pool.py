@@ -20,6 +20,7 @@ from mgp.search.references import CONSTANT
 
 _HOPELESS = 0.25  # Nats for each observation. A law that is further behind the best formula is not worth a refit.
 _LAWS_TO_ROUND, _ROUNDING_NATS = 3, 30.0  # The best few, if they are within what rounding can save
+_LONGEST_LAW = 70  # In nodes. Nobody reads a longer one as a law, and tidying it takes exponential time.
 _EXACT = 1e-18  # A share of the constant's deviance
 
 
@@ -143,7 +144,12 @@ class Pool:
         for place in np.argsort(costs)[:_LAWS_TO_ROUND]:
             candidate, (expression,) = candidates[place], candidates[place].expressions
             is_law = isinstance(candidate.proposal, Law) or self.unexplained(candidate) < self._tuning.near_exact
-            if is_law and costs[place] < least + _ROUNDING_NATS and (noise.name, expression) not in self._polished:
+            if (
+                is_law
+                and candidate.size <= _LONGEST_LAW
+                and costs[place] < least + _ROUNDING_NATS
+                and (noise.name, expression) not in self._polished
+            ):
                 law = Law(with_round_constants(expression, self.rows, candidate.noise), candidate.freedom)
                 rounded = self._fit(_Entry(law, None), noise)
                 self._polished |= {(noise.name, each.expressions[0]) for each in (candidate, rounded) if each}
