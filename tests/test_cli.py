@@ -87,7 +87,7 @@ def test_fit_says_what_it_left_out_and_scores_on_the_users_split(files):
     assert status == 0
     assert held_out_r2(output) == round(load("model.json").score(test, test.Cost), 4) > 0.99
     assert "1 row with no 'Cost' will be left out: line 6" in notes
-    assert re.findall(r"'([\w ]+)' \(", notes) == ["order id", "day"]
+    assert re.findall(r"'([\w ]+)' \(", notes) == ["order id"]
 
 
 def test_predict_keeps_the_rows_order_whatever_the_columns(files):

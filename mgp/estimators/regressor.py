@@ -95,5 +95,5 @@ def _constraints(monotone: Mapping[str, int] | None, inputs: Inputs) -> tuple[tu
     return tuple(
         (place, int(monotone[each.column]))
         for place, each in enumerate(inputs.definitions)
-        if each.kind == "number" and monotone.get(each.column)
+        if each.kind == "number" and monotone.get(each.column) and not (each.clock and each.clock.is_season)
     )

@@ -8,6 +8,7 @@ from mgp.model.notation import LATEX, TEXT, Writer
 from mgp.model.numpy_source import to_numpy as to_numpy
 from mgp.model.spreadsheet import row_of_cells as row_of_cells
 from mgp.model.spreadsheet import to_spreadsheet as to_spreadsheet
+from mgp.tables import times
 
 if TYPE_CHECKING:
     from mgp.model.formula import Formula
@@ -38,6 +39,9 @@ def notes(formula: "Formula") -> list[str]:
     lines = [
         f"Where {quoted(each.name)} is missing, it counts as {each.fill!r}." for each in definitions if each.had_gaps
     ]
+    lines += times.notes(
+        ((each.column, each.clock) for each in definitions if each.clock and each.kind == "number"), quoted
+    )
     if indicator := next((each for each in definitions if each.kind != "number"), None):
         lines.append(f"A statement such as {quoted(indicator.name)} is 1 where it holds, and otherwise 0.")
     for column in dict.fromkeys(each.column for each in definitions if each.kind == "category"):

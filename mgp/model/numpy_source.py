@@ -1,10 +1,12 @@
 """A formula as a Python module that needs only NumPy. It is all ASCII, so it can be saved in any code page."""
 
+import inspect
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from mgp.model.notation import NUMPY, Writer
+from mgp.tables import time_text
 from mgp.tables.cells import NO_VALUE
 from mgp.tables.inputs import Definition, Inputs, code_spellings
 
@@ -46,6 +48,20 @@ def _number(X, name, fill=np.nan):
     return np.where(np.isnan(numbers), fill, numbers)
 
 """
+_DAYS = """
+
+def _days(X, name, order):
+    if (cells := np.asarray(_cells(X, name))).dtype.kind == "m" and order == "duration":
+        return cells / np.timedelta64(1, "D")
+    texts, places = np.unique(_text(X, name), return_inverse=True)
+    days, *others = readings(texts.tolist(), order).values()
+    if strange := [text for text, day in zip(texts.tolist(), days) if day is None and text.lower() not in {no_value!a}]:
+        raise ValueError(f"{{strange[0]!r}} in {{name!r}} cannot be read as a date or duration")
+    if others:
+        raise ValueError(f"In {{name!r}}, either the day or the month could come first")
+    return np.array(days, float)[places]
+
+"""
 
 
 def to_numpy(formula: "Formula") -> str:
@@ -75,6 +91,9 @@ def to_numpy(formula: "Formula") -> str:
         has_names=any(name != f"x{position}" for position, name in enumerate(columns)),
         no_value=sorted(NO_VALUE),
     )
+    if any(each.clock for each in formula.definitions.values()):
+        reader = inspect.getsource(time_text).split('"""', 2)[2]  # Without its docstring
+        preamble += reader.removeprefix("\n") + _DAYS.format(no_value=sorted(NO_VALUE))
     return preamble + "\n".join(
         f"\ndef {name}(X):\n" + "".join(f"    {line}\n" for line in lines) for name, lines in functions.items()
     )
@@ -93,6 +112,13 @@ def _in_numpy(definition: Definition, inputs: Inputs) -> str:
         codes = {code: spelling for code, spelling in spellings.items() if spelling in categories}
         text = f"_text(X, {definition.column!a}{f', {codes!a}' * bool(codes)})"
         return f"1.0 * ({text} == {definition.category!a})" if holds else f"1.0 - np.isin({text}, {categories!a})"
+    if clock := definition.clock:
+        days = f"_days(X, {definition.column!a}, {clock.order!a})"
+        if definition.kind == "missing":
+            return f"1.0 * np.isnan({days})"
+        elapsed = f"({days} - {clock.origin}) * {clock.rate!a}"
+        value = f"np.{clock.measure}({elapsed})" if clock.is_season else elapsed
+        return f"np.nan_to_num({value}, nan={definition.fill!a})"
     if definition.kind == "missing":
         return f"1.0 * np.isnan(_number(X, {definition.column!a}))"
     return f"_number(X, {definition.column!a}{'' if definition.fill is None else f', {definition.fill!a}'})"

@@ -11,6 +11,8 @@ import pandas as pd
 from mgp.model.notation import SPREADSHEET, Writer
 from mgp.tables.cells import NO_VALUE, listed, text_of
 from mgp.tables.inputs import Definition, Inputs, code_spellings
+from mgp.tables.time_text import EPOCH
+from mgp.tables.times import Clock
 
 if TYPE_CHECKING:
     from mgp.model.formula import Formula
@@ -59,7 +61,9 @@ def _written(formula: "Formula", cells: Mapping[str, str], is_terse: bool) -> st
         elif is_terse:
             symbols[index] = _terse_symbol(definition, cell)
         else:
-            number = _number(cell, may_be_truth=definition.low in (None, 0) and definition.high in (None, 1))
+            may_be_truth = definition.low in (None, 0) and definition.high in (None, 1)
+            clock = definition.clock
+            number = _timed(clock, _days(cell, clock.order)) if clock else _number(cell, may_be_truth)
             if definition.kind == "number" and definition.fill is None:
                 symbols[index] = f"({number})"
                 continue
@@ -94,6 +98,29 @@ def _number(cell: str, may_be_truth: bool) -> str:
     return f"1*IF(ISNUMBER({cell})+ISLOGICAL({cell}),{cell},{text})"
 
 
+def _days(cell: str, order: str) -> str:
+    """Write a date's serial number, or a duration's days. Text whose meaning would depend on the locale is an error."""
+    text = f"TRIM({cell})"
+    if order == "duration":
+        return f'IF(ISNUMBER({cell}),{cell},0*FIND(":",{cell})+VALUE({text}))'
+    other = "NA()"
+    if order:
+        slashed = f'SUBSTITUTE(SUBSTITUTE({text},".","/"),"-","/")'
+        # A number of one digit brings the separator with it.
+        first, second = (f'SUBSTITUTE(MID({slashed},{start},2),"/","")' for start in ("1", f'FIND("/",{slashed})+1'))
+        day, month = (first, second) if order == "day first" else (second, first)
+        other = f'(1*RIGHT({text},4))&"-"&{month}&"-"&{day}'
+        other = f'IF(ISERROR(FIND("/",RIGHT({slashed},4))),{other},NA())'
+    year_first = f'IF(MID({text},5,1)&MID({text},8,1)="--",SUBSTITUTE({text},"T"," "),{other})'
+    return f"IF(ISNUMBER({cell}),{cell},VALUE({year_first}))"
+
+
+def _timed(clock: Clock, days: str) -> str:
+    if clock.measure != "length":  # Excel has no days before 1900, so the origin is not written as a date.
+        days = f"({days}-DATE({EPOCH.year},{EPOCH.month},{EPOCH.day}){f'{-clock.origin:+}' * bool(clock.origin)})"
+    return f"{clock.measure.upper() * clock.is_season}({days}*{repr(clock.rate).upper()})"
+
+
 def _is_gap(cell: str) -> str:
     spellings = _string(f"|{'|'.join(sorted(NO_VALUE))}|")
     return f'IF(ISNA({cell}),TRUE,ISNUMBER(FIND("|"&LOWER({_stripped(cell)})&"|",{spellings})))'
@@ -103,7 +130,8 @@ def _terse_symbol(definition: Definition, cell: str) -> str:
     gap = f'OR({cell}="",{cell}="NA")'
     if definition.kind == "missing":
         return f"IF({gap},1,0*{cell})"
-    return f"IF({gap},{'NA()' if definition.fill is None else repr(definition.fill)},1*{cell})"
+    number = _timed(definition.clock, f"{cell}/ISNUMBER({cell})") if definition.clock else f"1*{cell}"
+    return f"IF({gap},{'NA()' if definition.fill is None else repr(definition.fill)},{number})"
 
 
 def _indicator(inputs: Inputs, definition: Definition, cell: str) -> str:

@@ -16,6 +16,7 @@ from mgp.noise.regression import NOISES
 from mgp.program.constants import constants_in
 from mgp.program.expression import ARITY, MOST_NESTING, Call, Constant, Expression, Product, Sum, Variable, columns_used
 from mgp.tables.inputs import Definition, Inputs
+from mgp.tables.times import DAYS_IN, ORDERS, SEASONS, Clock
 
 FORMAT, FORMAT_VERSION = "mgp-model", 2
 MOST_BYTES = 64 << 20
@@ -39,7 +40,7 @@ def save(saved: Saved, path: str | PathLike[str]) -> None:
         "version": FORMAT_VERSION,
         "target": first.target,
         "classes": first.classes,
-        "inputs": first.inputs._asdict() | {"definitions": [each._asdict() for each in first.inputs.definitions]},
+        "inputs": first.inputs._asdict() | {"definitions": list(map(_written_definition, first.inputs.definitions))},
         **saved._asdict(),
         "front": [
             {
@@ -77,6 +78,10 @@ def _narrowed(saved: Saved) -> Saved:
     places = {old: new for new, old in enumerate(members)}
     rivals = tuple(places[each] for each in saved.rivals if each in places)
     return saved._replace(front=list(members.values()), chosen=places[saved.chosen], rivals=rivals, settings=settings)
+
+
+def _written_definition(definition: Definition) -> dict[str, Any]:
+    return definition._asdict() | {"clock": definition.clock and definition.clock._asdict()}
 
 
 def _written_uncertainty(uncertainty: Uncertainty) -> dict[str, Any]:
@@ -193,7 +198,7 @@ def _uncertainty(written: dict[str, Any], variables: int) -> Uncertainty:
 
 
 def _inputs(written: dict[str, Any]) -> Inputs:
-    definitions = tuple(Definition(**each) for each in written["definitions"])
+    definitions = tuple(Definition(**each | {"clock": _clock(each.get("clock"))}) for each in written["definitions"])
     inputs = Inputs(tuple(written["columns"]), definitions, written["categories"], written["left_out"])
     known = set(inputs.columns)
     _require(_are_text(known, inputs.left_out.values(), *inputs.categories.values()), "a name")
@@ -206,6 +211,16 @@ def _inputs(written: dict[str, Any]) -> Inputs:
         numbers = (each.fill, each.low, each.high)
         _require(all(map(_is_number, numbers)) if each.kind == "number" else numbers == (None,) * 3, "an input's range")
     return inputs
+
+
+def _clock(written: dict[str, Any] | None) -> Clock | None:
+    if written is None:
+        return None
+    clock = Clock(**written)
+    units = {"since": DAYS_IN, "length": DAYS_IN, "sin": SEASONS, "cos": SEASONS}.get(clock.measure, ())
+    _require(clock.unit in units and clock.order in ORDERS and type(clock.origin) is int, "a date's definition")
+    _require(clock.start, "a date's origin")
+    return clock
 
 
 def _expression(written: Any, variables: int, depth: int) -> Expression:

@@ -28,6 +28,8 @@ def series(table: Any, position: int) -> pd.Series:
     if isinstance(table, pd.DataFrame):
         return table.iloc[:, position]
     column = table[table.columns[position]]
+    if getattr(column.dtype, "time_zone", None):  # `to_numpy` would give the time in Greenwich.
+        column = column.dt.replace_time_zone(None)
     is_category = str(column.dtype).startswith(("Categorical", "Enum"))
     return pd.Series(column.to_numpy(), name=column.name, dtype="category" if is_category else None)
 

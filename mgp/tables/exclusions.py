@@ -6,8 +6,6 @@ import re
 import numpy as np
 import pandas as pd
 
-from mgp.tables.cells import NO_VALUE
-
 EMPTY, CONSTANT = "empty", "constant"
 HANDFUL = 5  # A symbol that picks out so few rows says who they are, and fits their noise.
 _FEW_CATEGORIES = 12  # So many are plausible in a table of any length: the months, say.
@@ -22,15 +20,17 @@ _PERSONAL_NAME = re.compile(
     r"|(.* )?(e ?mail|phone|address|ssn|mrn|notes?|comments?|remarks?)"
 )
 _CONTACT = re.compile(r"\w@[\w-]+\.[a-z]|https?://|[\da-f]{8}-[\da-f]{4}-|\d{3}\)?[ -]\d{2,4}[ -]\d{4}", re.IGNORECASE)
-_DATE = re.compile(
-    r"(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/. ](\d\d?|[A-Za-z]{3,9})[-/. ]\d{2,4}|[A-Za-z]{3,9} \d\d?, \d{4})([ T].*)?"
-)
+_BIRTH_NAME = re.compile(r".*(birth|\bborn\b|\bd ?o ?b\b|\bb ?da(y|te)\b).*")
 
 
 def least_rows(rows: float, declared_categories: int = 0) -> float:
     """Return how many of the rows an indicator must hold on: over a handful, or in a small table a fair share."""
     share = min(0.1, 0.5 / declared_categories) if declared_categories else 0.1
     return min(HANDFUL + 1, max(2, share * rows))
+
+
+def is_date_of_birth(name: str) -> bool:
+    return bool(_BIRTH_NAME.fullmatch(_words(name)))
 
 
 def fault_of_numbers(name: str, numbers: np.ndarray, repeats: np.ndarray) -> str | None:
@@ -62,8 +62,6 @@ def fault_of_text(name: str, counts: pd.Series, is_declared: bool) -> str | None
     if len(counts) == 1:
         return CONSTANT if len(present) else EMPTY
     if not is_declared:
-        if all(_DATE.fullmatch(text) or text.lower() in NO_VALUE for text in present.index):
-            return "dates or times"
         if _IDENTIFIER_NAME.fullmatch(_words(name)) or _PERSONAL_NAME.fullmatch(_words(name)):
             return "an identifier or free text, by its name"
         is_scattered = present[present < least].sum() > present.sum() / 2

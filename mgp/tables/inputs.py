@@ -1,15 +1,18 @@
 """Named definitions that turn a table's columns into the numbers that a formula reads."""
 
+import math
 import re
 import warnings
 from collections.abc import Collection, Iterable
+from datetime import date, timedelta
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from mgp.tables.cells import as_frame, as_numbers, as_text, is_frame, is_numeric, listed, series, text_of, try_numbers
-from mgp.tables.exclusions import CONSTANT, EMPTY, fault_of_numbers, fault_of_text, least_rows
+from mgp.tables.exclusions import CONSTANT, EMPTY, fault_of_numbers, fault_of_text, is_date_of_birth, least_rows
+from mgp.tables.times import Clock, UnreadableTimesError, clocks_for, holds_times, read_times
 
 MOST_CATEGORIES = 100  # Of one column. The rarer ones get no indicator.
 _AMOUNT = re.compile(r"[(+-]?([$€£¥] ?-?[\d.,]+|[\d.,]+ ?[%$€£¥]|\d+[.,]\d+ ?[^\d\s]{1,6})\)?")
@@ -33,11 +36,12 @@ class Definition(NamedTuple):
     had_gaps: bool = False
     low: float | None = None  # The training range of a number
     high: float | None = None
+    clock: Clock | None = None  # For a column of dates or durations
 
     @property
     def name(self) -> str:
         if self.kind == "number":
-            return self.column
+            return self.clock.name(self.column) if self.clock else self.column
         return (
             f"{self.column} is {self.category or 'missing'}"
             if self.category != "missing"
@@ -63,10 +67,8 @@ class Inputs(NamedTuple):
         """Return the values of some definitions. A frame is matched by name, and an array by position."""
         definitions = {index: self.definitions[index] for index in wanted}
         table = self._columns_of(as_table(X), dict.fromkeys(each.column for each in definitions.values()))
-        cells = {
-            name: _categories(column, self.categories[name]) if name in self.categories else as_numbers(column)
-            for name, column in table.items()
-        }
+        readers = {each.column: each for each in definitions.values()}
+        cells = {name: self._cells(readers[name], column) for name, column in table.items()}
         if warn:
             self._warn_of_surprises(cells, definitions.values())
         return {index: self._values(each, cells[each.column]) for index, each in definitions.items()}
@@ -76,6 +78,11 @@ class Inputs(NamedTuple):
         commonest, *others = self.categories[definition.column]
         return (others, False) if definition.category == commonest else ([definition.category], True)
 
+    def _cells(self, definition: Definition, column: pd.Series) -> np.ndarray:
+        if definition.kind == "category":
+            return _categories(column, self.categories[definition.column])
+        return read_times(column, definition.clock.order)[0] if definition.clock else as_numbers(column)
+
     def _values(self, definition: Definition, cells: np.ndarray) -> np.ndarray:
         if definition.kind == "category":
             categories, holds = self.indicated(definition)
@@ -83,6 +90,7 @@ class Inputs(NamedTuple):
         gaps = np.isnan(cells)
         if definition.kind == "missing":
             return gaps.astype(float)
+        cells = definition.clock.of(cells) if definition.clock else cells
         return np.where(gaps, definition.fill, cells) if definition.fill is not None and gaps.any() else cells
 
     def _columns_of(self, table: Any, needed: Collection[str]) -> dict[str, pd.Series]:
@@ -110,14 +118,12 @@ class Inputs(NamedTuple):
         for each in definitions:
             if each.low is None or each.high is None:
                 continue
-            values, width = cells[each.column], each.high - each.low
+            values, width = self._values(each, cells[each.column]), each.high - each.low
             # Far is further beyond either end than the training data is wide.
             if ((values < each.low - width) | (values > each.high + width)).any():
                 far.append(each.column)
-            if not each.had_gaps and np.isnan(values).any():
-                messages.append(
-                    f"{each.column!r} had no gaps in training; its gaps count as the median, {each.fill:g}."
-                )
+            if not each.had_gaps and np.isnan(cells[each.column]).any():
+                messages.append(f"{each.name!r} had no gaps in training; its gaps count as the median, {each.fill:g}.")
         for message in messages + [f"Some rows lie far outside the training range of {listed(far)}."] * bool(far):
             warnings.warn(message, InputWarning, stacklevel=5)
 
@@ -148,7 +154,11 @@ def as_table(X: Any, estimator: Any = None) -> Any:
     from sklearn.utils import check_array  # Most of a second, which `mgp predict` should not pay
 
     cells = check_array(X, dtype=None, ensure_all_finite=False, estimator=estimator, input_name="X")
-    if cells.dtype.kind in "US" or (cells.dtype == object and any(isinstance(cell, str) for cell in cells.flat)):
+    if cells.dtype.kind in "Mm":
+        return pd.DataFrame(cells)
+    if cells.dtype.kind in "US" or (
+        cells.dtype == object and any(isinstance(cell, str | date | timedelta) for cell in cells.flat)
+    ):
         return pd.DataFrame(np.array(X, object))
     return pd.DataFrame(cells.astype(float, copy=False), copy=False)
 
@@ -184,8 +194,16 @@ def learn_inputs(table: Any, weights: np.ndarray, groups: Collection[str] = ()) 
         if name in groups:
             categories[name] = _counts(column, repeats).index.tolist()
             definitions += [Definition(name, "category", each) for each in categories[name]]
-        elif column.dtype.kind in "Mm":
-            left_out[name] = "dates or times"
+        elif holds_times(column):
+            try:
+                days, order = read_times(column)
+            except UnreadableTimesError as error:
+                left_out[name] = error.reason
+                continue
+            if reason := fault_of_numbers(name, days, repeats):
+                left_out[name] = reason
+            else:
+                definitions += of_times(name, days, order, weights, repeats)
         elif _holds_numbers(column):
             numbers = as_numbers(column, " Correct the cell, or mark the column as categories.")
             if reason := fault_of_numbers(name, numbers, repeats):
@@ -203,7 +221,7 @@ def learn_inputs(table: Any, weights: np.ndarray, groups: Collection[str] = ()) 
                 definitions += [Definition(name, "category", each) for each in categories[name][1:]]
     inputs = Inputs(names, tuple(definitions), categories, left_out)
     if clashes := [name for name, count in pd.Series(inputs.names).value_counts().items() if count > 1]:
-        raise ValueError(f"The column {listed(clashes)} has the name of another column's indicator; rename it")
+        raise ValueError(f"The column {listed(clashes)} has the name of another column's symbol; rename it")
     return inputs
 
 
@@ -211,7 +229,7 @@ def report_left_out(inputs: Inputs) -> None:
     """Warn of the columns that vary and yet were left out. If no input remains, that is an error."""
     advice = (
         'To use a column of categories, give it `astype("category")` or --categories. '
-        "Rename a measurement that is named like an identifier, and turn dates into numbers."
+        "Rename a measurement that is named like an identifier."
     )
     reasons = {name: f"{name!r} ({reason})" for name, reason in inputs.left_out.items()}
     if not inputs.definitions:
@@ -241,3 +259,19 @@ def _of_numbers(name: str, numbers: np.ndarray, weights: np.ndarray, repeats: np
     fill = np.quantile(present, 0.5, method="inverted_cdf", weights=counts if np.ptp(counts) else None)
     number = Definition(name, fill=float(fill), had_gaps=had_gaps, low=float(present.min()), high=float(present.max()))
     return [number, Definition(name, "missing")] if repeats[~known].sum() >= least_rows(repeats.sum()) else [number]
+
+
+def of_times(name: str, days: np.ndarray, order: str, weights: np.ndarray, repeats: np.ndarray) -> list[Definition]:
+    """Define the symbols of a column of dates or durations.
+
+    The first, last and median dates may each be one person's, so the trend keeps them only in whole units. A season's
+    range is the whole cycle, which the next rows will come to.
+    """
+    is_personal = is_date_of_birth(name)
+    first, *seasons = clocks_for(days, order, is_personal)
+    trend, *missing = (each._replace(clock=first) for each in _of_numbers(name, first.of(days), weights, repeats))
+    if first.measure == "since":
+        assert trend.fill is not None and trend.high is not None
+        step = 10.0 if is_personal else 1.0
+        trend = trend._replace(fill=math.floor(trend.fill) + 0.5, low=0.0, high=(trend.high // step + 1) * step)
+    return [trend, *(trend._replace(clock=each, fill=0.0, low=-1.0, high=1.0) for each in seasons), *missing]

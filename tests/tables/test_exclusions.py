@@ -46,10 +46,6 @@ def test_honest_categories_are_kept(name, count, rows):
     assert len(learn(levels(count, rows), name).definitions) == count - 1
 
 
-def test_dates_with_a_gap_are_still_dates():
-    assert learn(["2024-01-01", "2024-01-02"] * 20 + ["NA"]).left_out == {"c": "dates or times"}
-
-
 def test_three_treatments_of_four_rows_are_fitted():
     X = pd.DataFrame({"treatment": levels(3, 4)})
     y = np.tile([1.0, 5, 9], 4) + rng.normal(0, 0.1, 12)

@@ -31,7 +31,6 @@ def test_categories_and_gaps_are_learned_and_shown(model):
 def test_columns_left_out_have_reasons(model):
     assert {name: reason.split()[-1] for name, reason in model.left_out_.items()} == {
         "order id": "numbers",
-        "day": "times",
         "site": "constant",
     }
 
@@ -44,7 +43,7 @@ def test_a_counter_that_is_not_named_as_an_identifier_is_kept_and_text_identifie
             "on": "2020-01-" + pd.Series(np.arange(40) % 9 + 1).astype(str),
         }
     )
-    assert list(fit(frame, 2.0 * frame.year).left_out_) == ["serial", "on"]
+    assert list(fit(frame, 2.0 * frame.year).left_out_) == ["serial"]
 
 
 def test_predict_matches_columns_by_name_and_needs_only_those_used(model):
