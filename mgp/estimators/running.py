@@ -49,7 +49,7 @@ class SearchRun:
 
     def fit(self, columns: list[np.ndarray], targets: list[np.ndarray], weights: np.ndarray, blank: Formula) -> Outcome:
         estimator = self._estimator
-        progress = self._earlier.progress if self._earlier else Progress(_draw_seed(estimator.random_state))
+        progress = self._earlier.progress if self._earlier else Progress(draw_seed(estimator.random_state))
         plan = self._method.plan(self._settings, blank.classes is not None)
         self._method.compile()
         started = time.monotonic()
@@ -102,7 +102,7 @@ class SearchRun:
         return hashlib.sha256(identity([rows, shaping]).encode()).hexdigest()
 
 
-def _draw_seed(random_state: int | np.random.Generator | np.random.RandomState | None) -> int:
+def draw_seed(random_state: int | np.random.Generator | np.random.RandomState | None) -> int:
     if isinstance(random_state, np.random.RandomState):
         return int(random_state.randint(2**31))
     if not (random_state is None or isinstance(random_state, np.random.Generator)):

@@ -11,8 +11,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils import Tags
 
+from mgp.checks import check_number
+from mgp.estimators.running import draw_seed
 from mgp.estimators.training import checked_training, numeric_target
 from mgp.estimators.uncertain import UncertainRegressor
+from mgp.estimators.unknowns import Backfitting
 from mgp.model.fitter import Bounds, Fit, fit_constants
 from mgp.model.formula import Formula, with_enough_digits
 from mgp.model.inference import CONFOUNDED, classical
@@ -22,6 +25,8 @@ from mgp.noise.base import Noise
 from mgp.noise.selection import check_noise, possible_noises
 from mgp.program.constants import constants_in, filled_in, with_values
 from mgp.rows import Rows
+from mgp.search.method import Settings
+from mgp.search.outcome import Outcome
 from mgp.tables.cells import listed
 from mgp.tables.inputs import column_names
 from mgp.threads import one_thread
@@ -33,15 +38,17 @@ class FormulaRegressor(UncertainRegressor):
     Parameters
     ----------
     formula : any name in it that is not a column is a constant. ``V[Subject]`` is a constant for each category of the
-        column ``Subject``.
+        column ``Subject``. A function named f, g or h, as in ``dose*f(time) + base``, is searched for.
     start : values to start from, by name. Those that are not given are searched for.
     bounds : ``(low, high)`` by name, where None is no bound.
     noise : "normal", "relative", "poisson" or "robust".
+    effort, max_time, random_state : as in `FeatRegressor`. They matter only in the search for unknown functions.
 
     Attributes
     ----------
     constants_ : by name, each constant's value, standard error, 95% limits, p-value where one is valid, and a note.
     formula_ : the fitted `Formula`.
+    functions_ : by name, the `Formula` that each unknown function came out as. `front_` has other shapes for them.
     outliers_ : the positions of the rows that a robust fit set aside.
     """
 
@@ -52,11 +59,25 @@ class FormulaRegressor(UncertainRegressor):
         start: Mapping[str, float] | None = None,
         bounds: Mapping[str, tuple[float | None, float | None]] | None = None,
         noise: str = "normal",
+        effort: float = 1.0,
+        max_time: float | None = None,
+        random_state: int | np.random.Generator | np.random.RandomState | None = None,
     ) -> None:
         self.formula = formula
         self.start = start
         self.bounds = bounds
         self.noise = noise
+        self.effort = effort
+        self.max_time = max_time
+        self.random_state = random_state
+
+    @property
+    def functions_(self) -> dict[str, Formula]:
+        formula = self._fitted
+        return {
+            call.partition("(")[0]: Formula((body,), formula.inputs, call, digits=formula.digits)
+            for call, body in formula.functions
+        }
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -68,6 +89,9 @@ class FormulaRegressor(UncertainRegressor):
     ) -> Self:
         """Fit the constants. Weights are relative, as in weighted least squares; `sigma` is each row's known error."""
         check_noise(self.noise, sigma is not None, may_pick=False)
+        check_number("effort", self.effort, Real, 1e-3, 1e4)
+        if self.max_time is not None:
+            check_number("max_time", self.max_time, Real, 1e-9, math.inf)
         start, bounds = _checked_start(self.start), _checked_bounds(self.bounds)
         training = checked_training(self, X, y, sample_weight, sigma)
         target = numeric_target(training.labels)
@@ -77,22 +101,29 @@ class FormulaRegressor(UncertainRegressor):
         if rows.length < (count := len(constants_in(statement.template))):
             raise ValueError(f"The formula has {count} constants, which {rows.length} rows cannot determine")
         (noise,), own_bounds = possible_noises(self.noise, rows), statement.by_constant(bounds)
+        blank, evaluations = Formula((0.0,), statement.inputs, training.target, noise=noise.name), 0
         with one_thread():
-            fit = _fit(statement, rows, noise, start, bounds)
-            uncertainty = classical(fit, rows, own_bounds, training.sigma)
-        if tangled := [
-            name for name, note in zip(constants_in(fit.template), uncertainty.notes, strict=True) if note == CONFOUNDED
-        ]:
+            fit = _fit(statement, rows, noise, start | dict.fromkeys(statement.unknowns, 1.0), bounds)
+            if statement.unknowns:
+                settings, seed = Settings(self.effort, sigma=training.sigma), draw_seed(self.random_state)
+                search = Backfitting(statement, fit, rows, own_bounds, settings, seed)
+                search.run(self.max_time)
+                outcome, evaluations = search.outcome(blank), search.evaluations
+            else:
+                error = float(np.square(rows.targets - fit.mean)[0] @ rows.shares)
+                uncertainty = classical(fit, rows, own_bounds, training.sigma)
+                formula = replace(
+                    blank, expressions=(filled_in(fit.template),), training_error=error, uncertainty=uncertainty
+                )
+                outcome = Outcome([with_enough_digits(formula, rows)], 0)
+        self._adopt(*outcome, evaluations, [], column_names(training.table) is not None)
+        if tangled := self.constants_.index[self.constants_.note == CONFOUNDED].tolist():
             warnings.warn(
                 f"The rows cannot tell {listed(tangled)} apart. Is one of them spare, or a misspelt column?",
                 stacklevel=2,
             )
-        elif not fit.converged:
+        elif not (fit.converged or statement.unknowns):
             warnings.warn("The fit had not settled when it was stopped. Give a start, or bounds.", stacklevel=2)
-        error = float(np.square(rows.targets - fit.mean)[0] @ rows.shares)
-        formula = Formula((filled_in(fit.template),), statement.inputs, training.target, None, error)
-        formula = with_enough_digits(replace(formula, noise=noise.name, uncertainty=uncertainty), rows)
-        self._adopt([formula], 0, (), 0, [], column_names(training.table) is not None)
         self._list_outliers(training, target)
         return self
 

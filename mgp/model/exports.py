@@ -36,7 +36,8 @@ def to_text(formula: "Formula") -> str:
 def notes(formula: "Formula") -> list[str]:
     """Say in words what the formula does with categories and gaps."""
     definitions = formula.definitions.values()
-    lines = [
+    lines = [f"{call} = {text_writer(formula)(body)}" for call, body in formula.functions]
+    lines += [
         f"Where {quoted(each.name)} is missing, it counts as {each.fill!r}." for each in definitions if each.had_gaps
     ]
     lines += times.notes(

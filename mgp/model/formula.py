@@ -59,6 +59,9 @@ class Formula:
     noise: str = "normal"  # The model that a regression was fitted under
     link: str = "identity"  # Or "log" if the terms' sum is under an exp, or "floor" if it is kept from going negative
     uncertainty: Uncertainty | None = field(default=None, compare=False)
+    functions: tuple[
+        tuple[str, Expression], ...
+    ] = ()  # Each unknown one of a stated formula, as "f(time)" and as found
 
     @classmethod
     def parse(cls, text: str) -> Self:
@@ -79,6 +82,7 @@ class Formula:
         """What each symbol means, by the number of its variable."""
         # A constant that was fitted to exactly zero hides its term from the expression, but not from the template.
         expressions = [*self.expressions, self.uncertainty.template] if self.uncertainty else self.expressions
+        expressions = [*expressions, *(body for _, body in self.functions)]
         used = sorted({column for expression in expressions for column in columns_used(expression)})
         return {column: self.inputs.definitions[column] for column in used}
 

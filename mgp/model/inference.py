@@ -11,7 +11,7 @@ from mgp.model.fitter import Bounds, Curvature, Fit, curvature, measured
 from mgp.model.uncertainty import NORMAL_SCORES, PREDICTION, Trend, Uncertainty
 from mgp.noise.regression import Normal, RegressionNoise
 from mgp.program.constants import constants_in, with_values
-from mgp.program.expression import Expression, columns_used
+from mgp.program.expression import Constant, Expression, columns_used
 from mgp.rows import Rows, fixed_sample
 
 ROUNDED, SHRUNK, AT_BOUND, CONFOUNDED = "rounded", "shrunk", "at its bound", "cannot be told apart from others"
@@ -38,8 +38,8 @@ def classical(fit: Fit, rows: Rows, bounds: Bounds, sigma: float | None) -> Unce
     constants = constants_in(fit.template)
     scatter = _scatter(fit, rows, 0.0, sigma)
     notes = [
-        AT_BOUND if _is_at_bound(each.value, bounds.get(name, ())) else CONFOUNDED * bool(confounded)
-        for (name, each), confounded in zip(constants.items(), scatter.curvature.confounded, strict=True)
+        _fault(each, bounds, confounded)
+        for each, confounded in zip(constants.values(), scatter.curvature.confounded, strict=True)
     ]
     # Zero must be a value that the constant may take, and must not leave another without meaning.
     probe = rows.take(fixed_sample(rows.length, _PROBE_ROWS))
@@ -48,7 +48,9 @@ def classical(fit: Fit, rows: Rows, bounds: Bounds, sigma: float | None) -> Unce
     return _uncertainty(fit, scatter, notes, 1.0)._replace(testable=testable)
 
 
-def after_search(fit: Fit, rows: Rows, ridge: float, optimism: float, sigma: float | None) -> Uncertainty:
+def after_search(
+    fit: Fit, rows: Rows, ridge: float, optimism: float, sigma: float | None, bounds: Bounds | None = None
+) -> Uncertainty:
     """Allow for a search, which also chose the formula's shape to suit these rows, and for a wrong noise model.
 
     The residuals are studentised, and grow by the `optimism`: the loss that the search hid, for each observation.
@@ -56,7 +58,7 @@ def after_search(fit: Fit, rows: Rows, ridge: float, optimism: float, sigma: flo
     """
     scatter = _scatter(fit, rows, ridge, sigma)
     notes = [
-        CONFOUNDED if confounded else ROUNDED if each.fixed else SHRUNK * (ridge > _NOTABLE_RIDGE)
+        _fault(each, bounds or {}, confounded) or (ROUNDED if each.fixed else SHRUNK * (ridge > _NOTABLE_RIDGE))
         for each, confounded in zip(constants_in(fit.template).values(), scatter.curvature.confounded, strict=True)
     ]
     uncertainty = _uncertainty(fit, scatter, notes, math.exp(optimism))
@@ -108,8 +110,12 @@ def _uncertainty(fit: Fit, scatter: _Scatter, notes: list[str], inflation: float
     )
 
 
-def _is_at_bound(value: float, limits: tuple[float, ...]) -> bool:
-    return any(math.isclose(value, limit, rel_tol=1e-7, abs_tol=1e-9) for limit in limits)
+def _fault(constant: Constant, bounds: Bounds, is_confounded: bool) -> str:
+    """Say why a constant has no standard error, if it has none."""
+    limits = bounds.get(constant.name, ())
+    if any(math.isclose(constant.value, limit, rel_tol=1e-7, abs_tol=1e-9) for limit in limits):
+        return AT_BOUND
+    return CONFOUNDED * bool(is_confounded)
 
 
 def _can_vanish(template: Expression, rows: Rows, name: str) -> bool:

@@ -25,6 +25,7 @@ def shareable(front: list[Formula], chosen: Formula) -> dict[int, Formula]:
             each,
             inputs=inputs,
             expressions=tuple(renumbered(part, numbers) for part in each.expressions),
+            functions=tuple((call, renumbered(body, numbers)) for call, body in each.functions),
             uncertainty=each.uncertainty and each.uncertainty.renumbered(numbers),
         )
         for place, each in kept.items()

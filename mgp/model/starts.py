@@ -95,7 +95,7 @@ class _Projection:
     def _draws(self, count: int, rng: np.random.Generator) -> np.ndarray:
         """Draw a place among a column's values, or a size near a power of its scale, of either sign."""
         rows, shape = self._rows, (count, len(self._drawn))
-        columns = rows.inputs[columns_used(self._template)]
+        columns = rows.inputs[columns_used(self._template) or slice(None)]
         sizes = np.concatenate([np.abs(columns).max(axis=1), np.ptp(columns, axis=1)])
         sizes, target = sizes[sizes > 0] / 3 if sizes.any() else np.ones(1), np.abs(rows.targets).max() or 1.0
         size = rng.choice(sizes, shape) ** rng.choice(

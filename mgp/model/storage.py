@@ -50,6 +50,7 @@ def save(saved: Saved, path: str | PathLike[str]) -> None:
                 "noise": formula.noise,
                 "link": formula.link,
                 "uncertainty": formula.uncertainty and _written_uncertainty(formula.uncertainty),
+                "functions": {call: _written(body) for call, body in formula.functions},
             }
             for formula in saved.front
         ],
@@ -159,10 +160,15 @@ def _saved(document: dict[str, Any]) -> Saved:
         _require(type(member["digits"]) is int and 1 <= member["digits"] <= 17, "the number of digits")
         error = math.inf if member["training_error"] is None else _number(member["training_error"])
         _require(member["noise"] in NOISES and member["link"] in ("identity", "log", "floor"), "the noise model")
-        _require(not any(map(constants_in, expressions)), "a part of its formula")
+        functions = {
+            call: _expression(body, len(inputs.definitions), 0) for call, body in member.get("functions", {}).items()
+        }
+        _require(not any(map(constants_in, (*expressions, *functions.values()))), "a part of its formula")
         uncertainty = member["uncertainty"] and _uncertainty(member["uncertainty"], len(inputs.definitions))
         fitted = (error, member["digits"], member["noise"], member["link"], uncertainty or None)
-        front.append(Formula(expressions, inputs, target, classes and tuple(classes), *fitted))
+        front.append(
+            Formula(expressions, inputs, target, classes and tuple(classes), *fitted, tuple(functions.items()))
+        )
     chosen, rivals = document["chosen"], tuple(document["rivals"])
     _require(all(type(each) is int and 0 <= each < len(front) for each in (chosen, *rivals)), "the choice of formula")
     history = [(int(_number(evaluations)), _number(error)) for evaluations, error in document["history"]]

@@ -26,17 +26,7 @@ def with_values(template: Expression, values: Mapping[str, float]) -> Expression
 
 def filled_in(template: Expression) -> Expression:
     """Return the plain expression that has each constant's value in its place."""
-    match rebuilt(template, filled_in):
-        case Constant(_, value):
-            return value
-        case Sum(constant, terms):
-            return literal.linear(terms, constant)
-        case Product(factors):
-            return literal.product(factors)
-        case Call(function, args):
-            return literal.call(function, *args)
-        case other:
-            return other
+    return literal.mapped(template, lambda leaf: leaf.value if isinstance(leaf, Constant) else leaf)
 
 
 def template_of(expression: Expression, is_fixed: Callable[[float], bool] = lambda value: False) -> Expression:

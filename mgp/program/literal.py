@@ -3,10 +3,12 @@
 `mgp.program.algebra` would turn ``a/(1 + exp(b - c*x))`` into a formula whose author could not find ``a`` in it.
 """
 
+from collections.abc import Callable
+
 import numpy as np
 
 from mgp.program.algebra import Pairs
-from mgp.program.expression import Call, Expression, Product, Sum, evaluate
+from mgp.program.expression import Call, Expression, Product, Sum, evaluate, rebuilt
 
 
 def linear(terms: Pairs, constant: float = 0.0) -> Expression:
@@ -47,6 +49,19 @@ def call(function: str, *args: Expression) -> Expression:
     if function == "pow" and isinstance(args[1], float):
         return product([(args[0], args[1])])
     return Call(function, args)
+
+
+def mapped(expression: Expression, change: Callable[[Expression], Expression]) -> Expression:
+    """Return the expression with `change` applied to each leaf, and the arithmetic done that this makes possible."""
+    match rebuilt(expression, lambda part: mapped(part, change)):
+        case Sum(constant, terms):
+            return linear(terms, constant)
+        case Product(factors):
+            return product(factors)
+        case Call(function, args):
+            return call(function, *args)
+        case leaf:
+            return change(leaf)
 
 
 def _is_scaled_term(expression: Sum) -> bool:

@@ -3,7 +3,7 @@
 import ast
 import math
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import lru_cache
 from types import ModuleType
 
@@ -32,6 +32,9 @@ _CONSTANTS = {"pi": math.pi}
 # A name in backticks, where a backtick is doubled; or a bare word that is neither a function nor part of a number.
 _WORD = r"(?:`((?:[^`]|``)+)`|(?<![\w.])([^\W\d]\w*)\b(?!\s*\())"
 _NAME = re.compile(rf"{_WORD}(?:\s*\[\s*{_WORD}\s*\])?")  # With a second in brackets, it is a constant by group.
+_UNKNOWN = re.compile(r"`(?:[^`]|``)+`|(?<![\w.])([fghFGH]\d*)\s*\(")  # So few names, that a slip such as exq is none
+
+Names = Mapping[str, Expression | Callable[..., Expression]]  # A function's entry is given its arguments.
 
 
 def parse(text: str, names: Mapping[str, Expression], form: ModuleType = algebra) -> Expression:
@@ -46,6 +49,11 @@ def names_in(text: str) -> tuple[str, ...]:
     """List the names in a typed-in formula, in order of appearance."""
     found = dict.fromkeys(map(_name, _NAME.finditer(text[:MOST_CHARACTERS])))
     return tuple(name for name in found if name not in _CONSTANTS or f"`{name}`" in text)
+
+
+def unknowns_in(text: str) -> tuple[str, ...]:
+    """List the functions that are to be searched for: those named f, g or h, with or without a number."""
+    return tuple(dict.fromkeys(filter(None, _UNKNOWN.findall(text[:MOST_CHARACTERS]))))
 
 
 def groups_in(text: str) -> dict[str, tuple[str, str]]:
@@ -63,11 +71,14 @@ def _name(match: re.Match[str]) -> str:
     return f"{name}[{group}]" if group else name
 
 
-def parse_typed(text: str, names: Mapping[str, Expression], form: ModuleType = algebra) -> Expression:
+def parse_typed(text: str, names: Names, form: ModuleType = algebra) -> Expression:
     """Parse what a user typed, where ``^`` is a power, a keyword is a name, and backticks hold any other name."""
     if not isinstance(text, str) or len(text) > MOST_CHARACTERS:
         raise ValueError(f"A formula must be text of at most {MOST_CHARACTERS:,} characters")
-    known, stand_ins = {**_CONSTANTS, **names}, {}
+    known = {**_CONSTANTS, **names}
+    stand_ins: dict[str, Expression | Callable[..., Expression]] = {
+        name: each for name, each in names.items() if callable(each)
+    }
 
     def stand_in(match: re.Match[str]) -> str:
         if _name(match) not in known:
@@ -99,7 +110,7 @@ def _syntax(text: str) -> ast.expr:
     return ast.parse(text, mode="eval").body
 
 
-def _build(node: ast.expr, names: Mapping[str, Expression], form: ModuleType, depth: int = 0) -> Expression:
+def _build(node: ast.expr, names: Names, form: ModuleType, depth: int = 0) -> Expression:
     if depth > MOST_NESTING:
         raise RecursionError
 
@@ -109,8 +120,8 @@ def _build(node: ast.expr, names: Mapping[str, Expression], form: ModuleType, de
     match node:
         case ast.Constant(int(number) | float(number)):
             return float(number)
-        case ast.Name(name) if name in names:
-            return names[name]
+        case ast.Name(name) if name in names and not callable(value := names[name]):
+            return value
         case ast.UnaryOp(ast.USub() | ast.UAdd() as sign, operand):
             return form.linear([(part(operand), -1.0 if type(sign) is ast.USub else 1.0)])
         case ast.BinOp(_, ast.Add() | ast.Sub(), _):
@@ -125,6 +136,8 @@ def _build(node: ast.expr, names: Mapping[str, Expression], form: ModuleType, de
             return form.call("pow", part(left), part(right))
         case ast.Compare(left, [comparison], [right]) if type(comparison) in _COMPARISONS:
             return parse(_COMPARISONS[type(comparison)], {"a": part(left), "b": part(right)}, form)
+        case ast.Call(ast.Name(name), args, []) if callable(unknown := names.get(name)):
+            return unknown(*map(part, args))
         case ast.Call(ast.Name(name), args, []):
             function = name.lower()
             if _ARITY.get(function) != len(args):

@@ -45,9 +45,9 @@ def conclude(pool: Pool, finalists: list[Candidate], rows: Rows, settings: Setti
     pool.complete(noise)
     choice = pool.choice(noise)
     winner = Choice(finalists, pool.rows, settings.tuning, settings.effort).winner if finalists else choice.winner
-    rivals = [] if finalists else _rivals(winner, choice.rivals)
+    rivals = [] if finalists else rivals_of(winner, choice.rivals)
     seeds = [each for other in (pool.noises[0], noise) for each in pool.candidates(other) if _is_seed(each)]
-    members = _front(pool.candidates(noise), [winner, *rivals, *seeds])
+    members = front_of(pool.candidates(noise), [winner, *rivals, *seeds])
 
     def formula_of(candidate: Candidate) -> Formula:
         fitted_on, optimism = pool.rows, choice.optimism(candidate)
@@ -66,7 +66,7 @@ def _is_seed(candidate: Candidate) -> bool:
     return isinstance(candidate.proposal, Law) and candidate.proposal.is_seed
 
 
-def _rivals(winner: Candidate, near: list[Candidate]) -> list[Candidate]:
+def rivals_of(winner: Candidate, near: list[Candidate]) -> list[Candidate]:
     """Keep one candidate of each shape, unless it is merely the winner with more constants."""
     shapes = {_shape(winner): winner}
     for each in near:
@@ -79,7 +79,7 @@ def _shape(candidate: Candidate) -> tuple[Expression, ...]:
     return tuple(map_constants(unsigned(each), lambda value: float(value != 0)) for each in candidate.expressions)
 
 
-def _front(candidates: list[Candidate], wanted: list[Candidate]) -> list[Candidate]:
+def front_of(candidates: list[Candidate], wanted: list[Candidate]) -> list[Candidate]:
     """Return the `wanted` candidates, and those that fit better than every smaller one."""
     front = list({each.expressions: each for each in reversed(wanted)}.values())
     least = np.inf

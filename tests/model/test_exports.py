@@ -125,6 +125,7 @@ def test_spreadsheet_formulas_equal_predict_in_libreoffice(cases, tmp_path):
     for (formula, rows), cells in zip(cases, computed(cases, tmp_path), strict=True):
         # A sheet has no infinity, so it shows an error even where tanh(1/0) is 1.
         kept = ~((cells == "#DIV/0!") & (rows == 0).any(axis=1).to_numpy())
+        kept &= np.isfinite(formula.outputs(rows)).all(axis=1)
         assert_same(cells[kept], formula.predict(rows)[kept])
 
 

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pytest
 
 import mgp
-from mgp import FeatRegressor, Formula, InputWarning
+from mgp import FeatRegressor, Formula, FormulaRegressor, InputWarning
 from mgp.program.expression import Sum, Variable
 from mgp.tables.inputs import learn_inputs
 from tests.model.libreoffice import computed
@@ -172,3 +172,14 @@ def test_a_sheet_and_the_numpy_source_read_times_as_predict_does(tmp_path):
         assert shown.tolist() == pytest.approx(formula.predict(table).tolist())
         np.testing.assert_allclose(exported(formula)(table), formula.predict(table))
     assert {cell for shown in sheets[len(cases) :] for cell in shown} == {"#VALUE!"}
+
+
+def test_a_stated_formula_reads_dates_by_their_symbols():
+    table = frame(DAYS.dt.strftime("%d/%m/%Y"), "date")
+    years = (DAYS - pd.Timestamp("2019")).dt.days / 365.2425
+    y = 5 + 2 * years + 3 * np.cos(2 * np.pi * years)
+    for trend in ("date", "`years(date)`"):
+        model = FormulaRegressor(f"a + b*{trend} + c*`cos_year(date)`").fit(table, y)
+        np.testing.assert_allclose(model.constants_.value, [5, 2, 3], atol=0.01)
+    with pytest.raises(ValueError, match=r"does not give 'sin_day\(date\)'. It gives 'years\(date\)'"):
+        FormulaRegressor("a*`sin_day(date)`").fit(table, y)
