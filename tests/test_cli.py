@@ -50,7 +50,7 @@ def test_repeated_noise_is_not_scored_on_its_own_copies(capsys, tmp_path):
     [
         ("a,b\n1,2\n", [], "no column 'y'.*'a', 'b'"),
         ("a,y\n1,2\n2,high\n3,4\n", [], "'y'.*'high'"),
-        ("a,y\n1,2\n2,3\n", [], "too few"),
+        ("a,y\n1,2\n2,3\n", ["--test-size", "0.25"], "too few"),
         ("", [], "table"),
         (TURBINE.read_text().replace("power", "y"), ["--primitives", "add,tan"], "'tan'"),
         (TURBINE.read_text().replace("power", "y"), ["--test-size", "2"], "--test-size"),
@@ -110,7 +110,8 @@ def test_export_report_and_score(files, capsys):
     assert main(["export", "model.json", "--format", "numpy", "--member", "1"]) == 0
     assert capsys.readouterr().out == load("model.json").select(1).to_numpy()
     assert main(["report", "model.json", "test.csv"]) == 0
-    assert f"R² on test.csv: {held_out_r2(files[1]):.4f}" in Path("report.html").read_text()
+    page = Path("report.html").read_text()
+    assert "rows of test.csv" in page and f'<td>R²</td><td class="number">{held_out_r2(files[1]):.4f}' in page
     assert main(["score", "0.2*pi*air_density*blade_length^2*wind_speed^3", str(TURBINE), "--target", "Power"]) == 0
     assert "R²  0.999" in capsys.readouterr().out
 
@@ -139,7 +140,7 @@ def test_labels_and_categories_that_look_like_numbers_keep_their_spelling(tmp_pa
     output = fit(
         capsys, "a.csv", "--target", "y", "--classify", "--test", "a.csv", "--effort", 0.01, "--out", "m.json"
     )[1]
-    assert "Held-out accuracy  1.0000" in output
+    assert re.search("Held-out accuracy +1.0000", output)
     assert main(["predict", "m.json", "a.csv"]) == 0
     output, notes = capsys.readouterr()
     assert [line.split(",")[0] for line in output.splitlines()[1:]] == ["01", "1.10", "1.1"] * 20

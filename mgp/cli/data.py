@@ -5,11 +5,12 @@ from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from mgp.model import storage
 from mgp.model.formula import Formula, member_of
-from mgp.tables.cells import loose, text_of
+from mgp.tables.cells import as_numbers, find_column, loose, place_of, text_of
 from mgp.tables.reading import Layout, read_grid, without_filler
 from mgp.tables.target import split_target
 
@@ -32,11 +33,27 @@ def grid_for(formula: Formula, path: Path, layout: dict[str, Any], as_they_are: 
     return table.rename(columns={each: spellings.get(loose(each), each) for each in table.columns if each not in names})
 
 
-def scored_rows(formula: Formula, path: Path, layout: dict[str, Any]) -> tuple[pd.DataFrame, pd.Series]:
+def scored_rows(
+    formula: Formula, path: Path, layout: dict[str, Any], as_they_are: Collection[str] = ()
+) -> tuple[pd.DataFrame, pd.Series]:
     """Read rows to score a model on, with classes spelled as the model's are."""
-    X, y = split_target(without_filler(grid_for(formula, path, layout)), formula.target, formula.classes is not None)
+    X, y = split_target(
+        without_filler(grid_for(formula, path, layout, as_they_are)), formula.target, formula.classes is not None
+    )
     if formula.classes is not None:
         known = {text_of(each): each for each in formula.classes}
         is_text = isinstance(formula.classes[0], str)
         y = y.map(lambda label: known.get(text_of(label), text_of(label) if is_text else label))
     return X, y
+
+
+def positive_column(table: pd.DataFrame, name: str, may_be_zero: bool = False) -> np.ndarray:
+    """Return a column of weights or of error bars."""
+    column = table[find_column(name, table.columns)]
+    values = as_numbers(column)
+    if (wrong := ~(values >= 0 if may_be_zero else values > 0)).any():
+        least = "zero or more" if may_be_zero else "more than zero"
+        raise ValueError(
+            f"Column {column.name!r} must be {least} throughout, but is not in {place_of(column, int(wrong.argmax()))}"
+        )
+    return values

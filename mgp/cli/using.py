@@ -35,11 +35,13 @@ def add_to(commands: Any) -> None:
         metavar="LEVEL",
         help="add the limits of a new observation (default 0.9)",
     )
+    parser.add_argument("--sigma", metavar="COLUMN", help="for --interval, each new observation's known standard error")
     parser = with_model("export", export, "a file (default: the standard output)")
     parser.add_argument("--format", choices=_FORMATS, default="text")
     parser.add_argument("--table", type=Path, help="for a spreadsheet, the table to whose first row it should refer")
     parser = with_model("report", report, "the page (default report.html)", Path("report.html"))
     parser.add_argument("table", type=Path, nargs="?", help="rows to score and plot on, best ones held out")
+    parser.add_argument("--sigma", metavar="COLUMN", help="each row's known standard error")
     parser = commands.add_parser("score", help="score a typed-in formula on a table", description=score.__doc__)
     parser.add_argument("formula", help="such as 'm*v^2/2'; a name with spaces goes in backticks")
     parser.add_argument("table", type=Path)
@@ -64,11 +66,13 @@ def predict(options: argparse.Namespace) -> None:
     """Predict each row of a table, in its order."""
     import pandas as pd
 
-    from mgp.cli.data import grid_for, load_formula
+    from mgp.cli.data import grid_for, load_formula, positive_column
     from mgp.tables.cells import as_text, find_column, to_csv
     from mgp.tables.reading import without_filler
     from mgp.tables.target import warn_of_rows
 
+    if options.sigma and options.interval is None:
+        raise ValueError("--sigma changes only the limits, so it needs --interval")
     _check_out(options, PREDICTIONS)
     formula = load_formula(options.model, options.member)
     grid = grid_for(formula, options.table, layout_of(options), options.keep)
@@ -80,9 +84,9 @@ def predict(options: argparse.Namespace) -> None:
     columns[f"predicted {formula.target}"] = formula.predict(table)
     if options.interval is not None:
         check_number("--interval", options.interval, Real, 0.0001, 0.9999)
-        columns[f"low {formula.target}"], columns[f"high {formula.target}"] = formula.predict_interval(
-            table, options.interval
-        ).T
+        sigma = positive_column(table, options.sigma) if options.sigma else None
+        limits = formula.predict_interval(table, options.interval, sigma)
+        columns[f"low {formula.target}"], columns[f"high {formula.target}"] = limits.T
     if formula.classes is not None:
         columns |= {
             f"P({label})": chances
@@ -122,17 +126,22 @@ def _write_export(text: str, options: argparse.Namespace) -> None:
 
 def report(options: argparse.Namespace) -> None:
     """Describe a model in one self-contained HTML page."""
-    from mgp.cli.data import scored_rows
+    from mgp.cli.data import positive_column, scored_rows
     from mgp.estimators.loading import load
     from mgp.model import report
 
     _check_out(options, REPORT)
     model = load(options.model)
     model = model if options.member is None else model.select(options.member)
-    rows = (
-        (*scored_rows(model.formula_, options.table, layout_of(options)), options.table.name) if options.table else ()
-    )
-    _write(report.report(model, *rows), options.out, REPORT)
+    if options.sigma and (not options.table or model.formula_.classes):
+        raise ValueError("--sigma needs a table, and a target of numbers")
+    if options.table:
+        X, y = scored_rows(model.formula_, options.table, layout_of(options))
+        sigma = positive_column(X, options.sigma) if options.sigma else None
+        page = report.report(model, X, y, options.table.name, sigma=sigma)
+    else:
+        page = report.report(model)
+    _write(page, options.out, REPORT)
     if not is_stream(options.out):
         print(f"Wrote {options.out}")
 

@@ -1,15 +1,22 @@
 """FEAT for classification."""
 
-from typing import Any, Self
+from collections.abc import Callable, Mapping, Sequence
+from numbers import Real
+from os import PathLike
+from typing import Any, Literal, Self
 
 import numpy as np
 import pandas as pd
+from deap.base import Toolbox
 from numpy.typing import ArrayLike
 from sklearn.base import ClassifierMixin
 from sklearn.utils.multiclass import check_classification_targets
 
+from mgp.checks import check_number
 from mgp.estimators.base import FeatEstimator
 from mgp.estimators.training import checked_training
+from mgp.search.schedule import Method
+from mgp.tables.cells import listed, text_of
 
 MOST_CLASSES = 100
 
@@ -19,14 +26,70 @@ class FeatClassifier(ClassifierMixin, FeatEstimator):
 
     Every formula is fitted, and chosen, by the likelihood of logistic regression.
 
+    `class_weight` says how much each class's rows count: ``{{"fraud": 10}}``, where any other class has 1, or
+    "balanced", which gives every class the same total. The probabilities are then those of classes that common.
+
     {FeatEstimator.__doc__}"""
+
+    class_weight: Mapping[Any, float] | Literal["balanced"] | None
+
+    def __init__(
+        self,
+        *,
+        class_weight: Mapping[Any, float] | Literal["balanced"] | None = None,
+        effort: float = 1.0,
+        max_evaluations: int | None = None,
+        max_time: float | None = None,
+        primitives: Sequence[str] | None = None,
+        own_primitives: Mapping[str, str] | None = None,
+        seed_formulas: Sequence[str] | None = None,
+        max_size: int | None = None,
+        max_features: int | None = None,
+        max_depth: int | None = None,
+        population_size: int | None = None,
+        method: Method | None = None,
+        configure: Callable[[Toolbox], object] | None = None,
+        warm_start: bool = False,
+        checkpoint: str | PathLike[str] | None = None,
+        n_jobs: int | None = 1,
+        verbose: bool | None = None,
+        random_state: int | np.random.Generator | np.random.RandomState | None = None,
+    ) -> None:
+        # scikit-learn reads the parameters from this signature, and wants each kept under its own name.
+        self.__dict__.update({name: value for name, value in locals().items() if name != "self"})
 
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Search for the formulas. A weight counts as that many repeats. Ctrl-C keeps the best model so far."""
         self._check_settings()
         training = checked_training(self, X, y, sample_weight)
-        self._search(training, *self._targets(training.labels, training.weights))
+        targets, classes = self._targets(training.labels, training.weights)
+        if self.class_weight is not None:
+            members = np.array([1 - targets[0], *targets] if len(classes) == 2 else targets) * training.weights
+            weights = self._class_weights(classes, members.sum(axis=1)) @ members
+            training = training._replace(weights=weights * (training.weights.sum() / weights.sum()))
+        self._search(training, targets, classes)
         return self
+
+    def _class_weights(self, classes: tuple[Any, ...], totals: np.ndarray) -> np.ndarray:
+        if isinstance(self.class_weight, str) and self.class_weight == "balanced":
+            return 1 / totals
+        if not isinstance(self.class_weight, Mapping):
+            raise ValueError(
+                f"class_weight must be 'balanced' or a dict from classes to weights, not {self.class_weight!r}"
+            )
+        # A class may be given by its text, as the shell and a model file give it.
+        places: dict[Any, int] = {
+            key: place
+            for place, each in enumerate(classes)
+            for key in (text_of(each), str(each).lower() if isinstance(each, bool) else str(each))
+        } | {each: place for place, each in enumerate(classes)}
+        weights = np.ones(len(classes))
+        for label, weight in self.class_weight.items():
+            if label not in places:
+                raise ValueError(f"class_weight names {label!r}, but the classes are {listed(classes)}")
+            check_number(f"The weight of the class {label!r}", weight, Real, 1e-9, 1e9)
+            weights[places[label]] = weight
+        return weights
 
     def _targets(self, y: np.ndarray, weights: np.ndarray) -> tuple[list[np.ndarray], tuple[Any, ...]]:
         if pd.isna(y).any():

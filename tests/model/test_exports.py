@@ -166,13 +166,13 @@ class Tags(HTMLParser):
 
     def handle_starttag(self, tag, attributes):
         self.tags.add(tag)
-        self.sources += [value[:5] for name, value in attributes if name in ("src", "href")]
+        self.sources += [value[:5] for name, value in attributes if name in ("src", "srcset", "href")]
 
     def handle_data(self, data):
         self.text += data
 
 
-@pytest.mark.parametrize(("index", "pictures"), [(0, 5), (3, 4)])
+@pytest.mark.parametrize(("index", "pictures"), [(0, 6), (3, 5)])
 def test_the_report_is_self_contained_and_names_stay_text(models, index, pictures):
     model = models[index]
     with warnings.catch_warnings(action="error"):
