@@ -39,7 +39,7 @@ NUMBERS = pd.DataFrame({"a": [-1.5, 0.5, 3.0], "b": [2.0, -3.0, 0.25], "c": [1.0
 
 @pytest.fixture(scope="module")
 def models():
-    settings = {"max_evaluations": 1500, "random_state": 0}
+    settings = {"max_evaluations": 1500, "max_size": 100, "random_state": 0}
     return [
         FeatRegressor(**settings).fit(X, y),
         FeatRegressor.from_paper(population_size=50, **settings).fit(X, y),
