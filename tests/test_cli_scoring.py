@@ -41,9 +41,11 @@ def line_scored_on(held, table=LINE):
     return pytest.approx(1 - np.mean(residuals**2) / table.y[held].var(ddof=0), abs=1e-4)
 
 
-@pytest.mark.parametrize(("clock", "said"), [(DAYS, "the latest 50 rows"), (range(200), "the last 50 rows")])
+@pytest.mark.parametrize(
+    ("clock", "said"), [(DAYS, "latest 50 rows"), (np.arange(200) / 4, "last 50 rows"), (range(40), "last 10 rows")]
+)
 def test_a_random_walk_is_scored_on_its_end(fit, clock, said):
-    output = fit(pd.DataFrame({"when": clock, "y": WALK}), "--effort 0.05")
+    output = fit(pd.DataFrame({"when": clock, "y": WALK[: len(clock)]}), "--effort 0.05")
     assert said in output and figure("Held-out R²", output) < 0.3
 
 

@@ -94,8 +94,8 @@ class Assessment:
     def _held_out(self) -> Trial:
         formula, whole, split = self._model.formula_, self._dataset.sample, self._split
         assert split
-        if self._may_be_a_series and splitting.is_series(self._dataset.table, whole.y, formula.predict(whole.X)):
-            reason = ", since neighbouring rows share their errors, as in a series"
+        if self._may_be_a_series and splitting.is_series(formula, whole):
+            reason = ", since each row resembles the one before, as in a series"
             split = splitting.last(len(whole.y), self._share, reason)
         training, test = whole.take(np.flatnonzero(~split.is_held)), whole.take(np.flatnonzero(split.is_held))
         twin = clone(self._model)

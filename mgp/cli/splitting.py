@@ -1,6 +1,5 @@
 """Choose the rows that ``mgp fit`` holds out, so that they are as new to the formula as its next rows will be."""
 
-import math
 import re
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -9,14 +8,15 @@ import numpy as np
 import pandas as pd
 
 from mgp.cli.dataset import Dataset
+from mgp.model.formula import Formula
+from mgp.model.scores import Sample
 from mgp.rows import hold_out
 from mgp.tables.cells import loose, try_numbers
 from mgp.tables.times import UnreadableTimesError, holds_times, read_times
 
 _TIME_NAME = re.compile(r"(time|timestamp|date|datetime|year|quarter|month|week|day|period)( ?[(\[].*)?")
 _LEAST_TIMES = 8  # Fewer are batches, or the times at which an experiment was read.
-_SERIAL_CORRELATION = 0.5  # Of neighbouring residuals. Rows that are merely sorted by some trait seldom have as much.
-_LEAST_SERIAL_CORRELATION = 0.2  # Enough where a column also counts the rows off
+_SERIAL_CORRELATION = 0.5  # Of neighbours. Rows that are merely sorted by some trait seldom have as much.
 
 
 class Split(NamedTuple):
@@ -78,22 +78,18 @@ def last(rows: int, share: float, reason: str = "") -> Split:
     return Split(np.arange(rows) >= rows - count, f"the last {count:,} rows{reason}")
 
 
-def is_series(table: pd.DataFrame, y: np.ndarray, predicted: np.ndarray) -> bool:
-    """Say whether neighbouring rows share their errors, so that each would give away the next in a random split."""
-    residuals = pd.Series(y - predicted)
-    if not residuals.abs().median() > 1e-9 * np.abs(y).max():
+def is_series(formula: Formula, sample: Sample) -> bool:
+    """Say whether, in a random split, each row that is held out would be given away by its neighbours."""
+    y, residuals = sample.y, sample.y - formula.predict(sample.X)
+    if not np.median(np.abs(residuals)) > 1e-9 * np.abs(y).max():  # An exact law holds on any rows.
         return False
-    has_counter = any(_counts_rows(try_numbers(table[name])[0]) for name in table.columns)
-    steps = np.diff(y)
-    if not has_counter and (steps.min() >= 0 or steps.max() <= 0):  # The table was sorted by its target.
-        return False
-    ranks = residuals[residuals.diff() != 0].rank()  # Copies are dealt with otherwise.
-    if len(ranks) < _LEAST_TIMES:
-        return False
-    least = _LEAST_SERIAL_CORRELATION if has_counter else _SERIAL_CORRELATION
-    return bool(ranks.autocorr() > max(least, 2.5 / math.sqrt(len(ranks))))
+    # A formula of the row's number can follow a short series so closely that its residuals show nothing.
+    if any((np.diff(try_numbers(sample.X[each.column])[0]) == 1).all() for each in formula.definitions.values()):
+        return _is_serial(y) or _is_serial(residuals)
+    is_sorted_by_target = (np.diff(y) >= 0).all() or (np.diff(y) <= 0).all()
+    return not is_sorted_by_target and _is_serial(residuals)
 
 
-def _counts_rows(numbers: np.ndarray) -> bool:
-    steps = np.diff(numbers)
-    return bool(steps[0] > 0 and np.allclose(steps, steps[0], rtol=0.01, atol=0))
+def _is_serial(values: np.ndarray) -> bool:
+    ranks = pd.Series(values[np.diff(values, prepend=np.nan) != 0]).rank()  # Copies are dealt with otherwise.
+    return len(ranks) >= _LEAST_TIMES and bool(ranks.autocorr() > _SERIAL_CORRELATION)

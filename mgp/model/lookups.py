@@ -93,8 +93,9 @@ class _Rewriter:
         groups: dict[object, list[tuple[int, Expression, Expression]]] = defaultdict(list)
         for place, (term, coefficient) in enumerate(summed.terms):
             column, factor, rest = self._split(term)
-            key = place if column is None else (column, filled_in(rest))
-            groups[key].append((place, literal.linear([(factor, coefficient)]), rest))
+            groups[place if column is None else (column, filled_in(rest))].append(
+                (place, literal.linear([(factor, coefficient)]), rest)
+            )
         terms: dict[int, tuple[Expression, float]] = {}
         for key, members in groups.items():
             value = literal.linear((factor, 1.0) for _, factor, _ in members)

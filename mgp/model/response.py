@@ -158,7 +158,7 @@ def _dependence(formula: Formula, table: pd.DataFrame, moved: str) -> tuple[pd.S
         grid = cells.drop_duplicates().sort_values()
     else:
         steps = _STEPS_OF_AN_EFFECT if cells.dtype.kind == "f" else _STEPS_OF_DATES
-        grid = _between(*cells.quantile([0.01, 0.99]), steps)
+        grid = _between(cells.quantile(0.01), cells.quantile(0.99), steps)
     if grid.empty:
         return grid, np.zeros((0, len(formula.expressions))), 0.0
     setting = table.iloc[np.tile(rows, len(grid))].assign(**{moved: grid.to_numpy().repeat(len(rows))})
