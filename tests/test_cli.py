@@ -140,7 +140,7 @@ def test_labels_and_categories_that_look_like_numbers_keep_their_spelling(tmp_pa
     output = fit(
         capsys, "a.csv", "--target", "y", "--classify", "--test", "a.csv", "--effort", 0.01, "--out", "m.json"
     )[1]
-    assert re.search("Held-out accuracy +1.0000", output)
+    assert re.search("accuracy +1.0000", output)
     assert main(["predict", "m.json", "a.csv"]) == 0
     output, notes = capsys.readouterr()
     assert [line.split(",")[0] for line in output.splitlines()[1:]] == ["01", "1.10", "1.1"] * 20

@@ -96,6 +96,15 @@ def test_the_saved_model_has_learnt_from_the_whole_table_and_no_more(fit, option
     np.testing.assert_allclose(load("model.json").constants_.value, np.polyfit(LINE.x, LINE.y, 1), 1e-6)
 
 
+def test_the_training_table_as_a_test_is_not_called_held_out(fit):
+    assert "Training R²" in fit(LINE, "--formula a*x+b --test table.csv")
+
+
+def test_an_unknown_function_is_a_search_and_so_has_a_split(fit):
+    output = fit(LINE.assign(dose=np.arange(200) % 3 + 1).eval("y = y*dose"), "--formula dose*f(x) --effort 0.02")
+    assert "f(x) = " in output and "no p-values" in output and figure("Held-out R²", output) > 0.98
+
+
 def test_five_rows_are_all_fitted_and_the_score_is_not_called_held_out(fit):
     output = fit(pd.DataFrame({"x": [1, 2, 3, 4, 5], "y": [3, 6, 9, 12, 15]}), "--effort 0.05")
     assert output.startswith("y = 3*x ") and "too few" in output and "Held-out" not in output

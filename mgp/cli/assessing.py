@@ -17,7 +17,8 @@ from mgp.cli.dataset import Dataset
 from mgp.cli.splitting import Split
 from mgp.model.findings import FLATTERS
 from mgp.model.formula import Formula
-from mgp.model.scores import Sample, Trial, counted_rows, is_stated, run_trial
+from mgp.model.scores import Sample, Trial, counted_rows, is_stated, run_trial, was_fitted_to
+from mgp.program.parsing import unknowns_in
 
 _SHARE = 0.25
 _LEAST_ROWS = 20  # A quarter of fewer gives a score that is mostly chance.
@@ -45,6 +46,9 @@ class Assessment:
         formula, whole, test = self._model.formula_, self._dataset.sample, self._dataset.test
         if test:
             basis = f"Scored on {len(counted_rows(formula, test)):,} rows of {self._options.test.name}. "
+            with warnings.catch_warnings(action="ignore"):
+                if was_fitted_to(formula, test):
+                    return run_trial(formula, whole, test, "Training", basis + FLATTERS)
             basis += f"The formula has learnt from {self._options.table.name} alone."
             return run_trial(formula, whole, test, "Held-out", basis)
         excuse = self._excuse
@@ -71,7 +75,7 @@ class Assessment:
             return options.test_size or 0.0, ""
         if options.group or options.split:
             return _SHARE, ""
-        if options.formula:
+        if options.formula and not unknowns_in(options.formula):
             return 0.0, ""
         if (
             len(self._dataset.table.assign(**{self._dataset.target: self._dataset.sample.y}).drop_duplicates())

@@ -21,7 +21,7 @@ def add_to(commands: Any) -> None:
     parser.add_argument("--report", type=Path, metavar="FILE", help="write a page with the scores and plots, as HTML")
     parser.add_argument("--front", action="store_true", help="also list the smaller and larger formulas")
     own = parser.add_argument_group("your own formula")
-    own.add_argument("--formula", help="fit the constants of this, such as 'Vm*conc/(K + conc)', and search for none")
+    own.add_argument("--formula", help="fit this, such as 'Vm*conc/(K + conc)' or 'dose*f(time) + base'")
     own.add_argument("--start", nargs="+", type=_start, metavar="NAME=VALUE", help="such as K=0.1")
     own.add_argument("--bounds", nargs="+", type=_bounds, metavar="NAME=LOW:HIGH", help="such as K=0: or n=1:4")
     known = parser.add_argument_group("what you know")
@@ -136,6 +136,7 @@ def run(options: argparse.Namespace) -> None:
 
 def _estimator(options: argparse.Namespace) -> Any:
     from mgp import FeatClassifier, FeatRegressor, FormulaRegressor
+    from mgp.program.parsing import unknowns_in
 
     settings = {name: value for name in _SETTINGS if (value := getattr(options, name)) is not None}
     noise = {"noise": options.noise} if options.noise else {}
@@ -147,13 +148,17 @@ def _estimator(options: argparse.Namespace) -> Any:
             raise ValueError("--class-weight needs --classify")
         settings["class_weight"] = _class_weight(options.class_weight)
     if options.formula is not None:
-        if settings or options.paper or knows:
-            raise ValueError("--formula makes no search, so it takes none of the search's options")
+        allowed = {"effort", "max_time"} if unknowns_in(options.formula) else set()
+        if settings.keys() - allowed or options.paper or knows:
+            raise ValueError(
+                "--formula takes none of the search's options, except --effort and --max-time for an unknown function"
+            )
         return FormulaRegressor(
             options.formula,
             start=options.start and dict(options.start),
             bounds=options.bounds and dict(options.bounds),
-            **noise,
+            random_state=options.seed,
+            **settings | noise,
         )
     if options.start or options.bounds:
         raise ValueError("--start and --bounds need --formula. To seed a search, use --start-from.")

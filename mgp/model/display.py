@@ -58,6 +58,7 @@ class Display:
             for (label, _), each in zip(formula.labelled, expressions, strict=True)
         ]
         self._sides += [(self._symbols[symbol.column], each) for each, symbol in self._inner_sums.items()]
+        self._sides += () if names_constants else formula.functions
 
     def equations(self, notation: Notation = TEXT, spell: Callable[[str], str] | None = None) -> list[Equation]:
         """`spell` sets a user's name as text in the notation. By default it is spelt as the parser reads it."""

@@ -61,7 +61,7 @@ def _indicators(formula: "Formula", column: str, categories: list[str]) -> dict[
 
 class _Rewriter:
     def __init__(self, formula: "Formula") -> None:
-        self._formula, self._stems = formula, free_letters(formula, "abdfghkmnpqr")
+        self._formula, self._stems = formula, free_letters(formula, "abdkmnpqr")
         self._indicators = {number: each for number, each in formula.definitions.items() if each.kind == "category"}
         self.lookups: dict[int, Lookup] = {}
 

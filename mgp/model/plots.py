@@ -36,7 +36,7 @@ def front(model: Fitted, X: ArrayLike | None = None, y: ArrayLike | None = None)
         axes.plot([each.size for each in formulas], errors, "o-", color=colour, markersize=4, linewidth=1, label=label)
     chosen = model.formula_
     axes.plot(chosen.size, chosen.training_error, "s", color="black", markersize=11, fillstyle="none", label="Chosen")
-    axes.set(xscale="log", yscale="log" if min(map(min, curves.values())) > 0 else "linear")
+    axes.set(xscale="log", yscale="log" if 0 < min(map(min, curves.values())) < np.inf else "linear")
     axes.xaxis.set(major_locator=LogLocator(subs=(1, 2, 5)), major_formatter="{x:g}", minor_formatter=NullFormatter())
     axes.legend(frameon=False)
     return figure

@@ -157,7 +157,7 @@ def _search(model: _Shared, members: dict[int, Formula], sample: Sample | None) 
     sentences: list[Block] = [findings.size_sentence(formula, model.n_evaluations_)]
     if left_out := formula.inputs.left_out:
         sentences.append(f"Columns left out: {', '.join(f'{name!r} ({why})' for name, why in left_out.items())}.")
-    figures = plots.front(model, *sample[:2] if sample else ()), plots.progress(model)
+    figures = [plots.front(model, *sample[:2] if sample else ()), *([plots.progress(model)] if model.history_ else [])]
     front = _table(findings.front_table(members, formula, sample)) + "".join(map(_image, figures))
     return _blocks(sentences) + _folded("Smaller and larger formulas", front)
 

@@ -74,7 +74,7 @@ def with_gaps(formula: Formula, X: ArrayLike) -> dict[int, np.ndarray]:
 
 def counted_rows(formula: Formula, sample: Sample) -> np.ndarray:
     """List the rows that count: those with a weight and, for a stated formula, with every number that it reads."""
-    columns = with_gaps(formula, sample.X).values() if is_stated(formula) else ()
+    columns = with_gaps(formula, sample.X).values() if is_stated(formula) or formula.functions else ()
     return np.flatnonzero((sample.weights > 0) & ~np.isnan([sample.weights, *columns]).any(axis=0))
 
 
