@@ -1,6 +1,5 @@
 import re
 import shutil
-import subprocess
 from dataclasses import replace
 
 import numpy as np
@@ -15,6 +14,7 @@ from mgp.program.constants import constants_in, template_of
 from mgp.program.expression import Variable
 from mgp.program.parsing import parse_typed
 from mgp.tables.inputs import learn_inputs
+from tests.model.test_latex import assert_compiles
 
 rng = np.random.default_rng(0)
 X = pd.DataFrame(
@@ -99,9 +99,4 @@ def test_a_stated_formula_keeps_its_own_symbols_and_each_groups_error():
 def test_tables_and_long_formulas_compile(tmp_path):
     lines = [replace(formula_of(text), digits=4).to_latex() for text in TEXTS]
     assert r"\begin{cases}-1 & \text{west}" in lines[0] and lines[-1].count(r"\\") == 5
-    body = "\n".join(rf"\[{line}\]" for line in lines)
-    page = rf"\documentclass{{article}}\usepackage{{amsmath}}\begin{{document}}{body}\end{{document}}"
-    (tmp_path / "page.tex").write_text(page, "ascii")
-    command = ["pdflatex", "-interaction=nonstopmode", "-halt-on-error", "-no-shell-escape", "page.tex"]
-    done = subprocess.run(command, cwd=tmp_path, capture_output=True, timeout=200)
-    assert done.returncode == 0, done.stdout[-1000:]
+    assert_compiles(lines, tmp_path)

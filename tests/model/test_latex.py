@@ -38,6 +38,10 @@ def test_any_name_and_function_compiles(tmp_path):
     lines = [each.to_latex() for each in formulas]
     # Every character of the alphabets and signs up to the arrows and operators
     lines += [portable_name("".join(map(chr, range(start, start + 8)))) for start in range(0, 0x2300, 8)]
+    assert_compiles(lines, tmp_path)
+
+
+def assert_compiles(lines, tmp_path):
     body = "\n".join(rf"\[{line}\]" for line in lines)
     page = rf"\documentclass{{article}}\usepackage{{amsmath}}\begin{{document}}{body}\end{{document}}"
     (tmp_path / "page.tex").write_text(page, "ascii")
