@@ -14,8 +14,12 @@ class Training(NamedTuple):
     labels: np.ndarray
     target: str  # Its name
     sample_weights: np.ndarray
-    weights: np.ndarray  # Those, over the squares of any error bars
+    precisions: np.ndarray  # The inverse squares of any error bars, scaled to a mean of 1
     sigma: float | None  # The known error of an observation of average weight
+
+    @property
+    def weights(self) -> np.ndarray:
+        return self.sample_weights * self.precisions
 
 
 def checked_training(
@@ -34,11 +38,11 @@ def checked_training(
         raise ValueError("sample_weight must not be negative, and must hold at least one non-zero weight")
     name = name if isinstance(name := getattr(y, "name", None), str) and name else "y"
     if sigma is None:
-        return Training(table, labels, name, weights, weights, None)
+        return Training(table, labels, name, weights, np.ones(len(table)), None)
     errors = checked_sigma(sigma, len(table))
     precisions = np.square(errors.min() / errors)
-    typical = float(errors.min() / np.sqrt(np.average(precisions, weights=weights)))
-    return Training(table, labels, name, weights, weights * precisions, typical)
+    mean = np.average(precisions, weights=weights)
+    return Training(table, labels, name, weights, precisions / mean, float(errors.min() / np.sqrt(mean)))
 
 
 def checked_sigma(sigma: ArrayLike, rows: int) -> np.ndarray:

@@ -31,13 +31,11 @@ class UncertainRegressor(RegressorMixin, FittedMixin):
         formula, table = self._fitted, self._table(X)
         return formula.predict_interval(table, level, None if sigma is None else checked_sigma(sigma, len(table)))
 
-    def _list_outliers(self, training: Training, y: np.ndarray) -> None:
+    def _list_outliers(self, training: Training, y: np.ndarray, fitted: np.ndarray | bool = True) -> None:
+        """`fitted` marks the rows that the fit has seen, if not all."""
         formula, self.outliers_ = self.formula_, np.zeros(0, int)
         if formula.noise == Robust.name and formula.uncertainty:
             with warnings.catch_warnings(action="ignore"):
-                residuals = (y - formula.predict(training.table)) * (training.weights > 0)
-            if training.sigma:
-                residuals *= np.sqrt(
-                    training.weights / np.maximum(training.sample_weights, 1e-300) / np.average(training.weights)
-                )
-            self.outliers_ = np.flatnonzero(Robust(formula.uncertainty.scale).outliers(residuals[None], np.zeros(1)))
+                residuals = (y - formula.predict(training.table)) * training.precisions**0.5
+            is_outlying = Robust(formula.uncertainty.scale).outliers(residuals[None], np.zeros(1))
+            self.outliers_ = np.flatnonzero(is_outlying & (training.weights > 0) & fitted)

@@ -23,7 +23,8 @@ from mgp.search.method import Settings
 from mgp.search.pool import Pool
 from mgp.search.proposal import Law, Terms
 
-_MOST_RIVALS = 4
+_MOST_RIVALS, _MOST_MEMBERS = 4, 20
+_LEAST_STEP = 1e-4  # In nats for each observation
 _ROWS_FOR_INTERVALS = {True: 20_000, False: 1000}  # By whether the formula is the chosen one
 
 
@@ -80,14 +81,14 @@ def _shape(candidate: Candidate) -> tuple[Expression, ...]:
 
 
 def front_of(candidates: list[Candidate], wanted: list[Candidate]) -> list[Candidate]:
-    """Return the `wanted` candidates, and those that fit better than every smaller one."""
-    front = list({each.expressions: each for each in reversed(wanted)}.values())
-    least = np.inf
+    """Return the `wanted` candidates, and those that fit better than every smaller one: the best steps, if too many."""
+    front: list[Candidate] = []
     for each in sorted(candidates, key=lambda each: (each.size, each.training_loss)):
-        if each.training_loss < least - 1e-6:
-            least = each.training_loss
-            front += [each] * all(each.expressions != other.expressions for other in front)
-    return front
+        if not front or each.training_loss < front[-1].training_loss - _LEAST_STEP:
+            front.append(each)
+    while len(front) > _MOST_MEMBERS:
+        del front[1 + int(np.diff([each.training_loss for each in front]).argmax())]
+    return list({each.expressions: each for each in [*front, *reversed(wanted)]}.values())
 
 
 def _formula(
