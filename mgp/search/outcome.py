@@ -58,9 +58,10 @@ def conclude(pool: Pool, finalists: list[Candidate], rows: Rows, settings: Setti
                 return _formula(refitted, rows, optimism, True, settings, blank)
         return _formula(candidate, fitted_on, optimism, candidate is winner, settings, blank)
 
-    formulas = sorted(zip(map(formula_of, members), map(id, members), strict=True), key=lambda pair: pair[0].size)
-    places = {key: place for place, (_, key) in enumerate(formulas)}
-    return Outcome([each for each, _ in formulas], places[id(winner)], tuple(places[id(each)] for each in rivals))
+    formulas = {each.expressions: formula_of(each) for each in members}
+    order = sorted(formulas, key=lambda key: formulas[key].size)
+    chosen, *others = (order.index(each.expressions) for each in (winner, *rivals))
+    return Outcome([formulas[key] for key in order], chosen, tuple(others))
 
 
 def _is_seed(candidate: Candidate) -> bool:
