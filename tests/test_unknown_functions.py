@@ -1,5 +1,6 @@
 import time
 import warnings
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -7,6 +8,7 @@ import pytest
 from scipy.optimize import curve_fit
 
 from mgp import Formula, FormulaRegressor, load
+from mgp.estimators.unknowns import Backfitting
 from mgp.model.report import report
 from mgp.search.execution import Execution
 from tests.model.libreoffice import computed
@@ -116,6 +118,16 @@ def test_counts_and_bounds_hold_in_the_search():
     assert free.low.k < 0.2 < free.high.k
     bounded = fit("exp(f(x) - k*time)", counts, noise="poisson", bounds={"k": (0, 0.1)}).constants_
     assert (bounded.value.k, bounded.note.k) == (pytest.approx(0.1), "at its bound")
+
+
+def test_a_refit_does_not_move_a_pole_to_zero(monkeypatch):
+    shape = Formula.parse("2*log(x0 + 0.5) + 1.1").expressions
+    found = SimpleNamespace(expressions=shape, proposal=None, freedom=1.0)
+    monkeypatch.setattr(Backfitting, "_shapes", lambda *_: [found])
+    for shift, is_kept in ((0.3, True), (-0.5, False)):
+        model = fit("z*f(x)", noisy(X.z * np.log(X.x + shift), 0.01))
+        assert (model.functions_["f"].size > 1) == is_kept
+        assert np.isfinite(model.predict(X.assign(x=0.0))).all()
 
 
 def test_noise_gets_no_function():

@@ -24,7 +24,7 @@ from mgp.noise.regression import Normal
 from mgp.program import literal
 from mgp.program.constants import constants_in, filled_in, template_of
 from mgp.program.derivatives import linearised
-from mgp.program.expression import Constant, Expression, Variable, evaluate, size
+from mgp.program.expression import Constant, Expression, Variable, columns_used, evaluate, size
 from mgp.rows import Rows
 from mgp.search.candidates import Candidate, Fitter
 from mgp.search.choice import Choice
@@ -37,6 +37,7 @@ from mgp.search.proposal import Law
 _SHARES = (0.15, 0.35, 0.5)  # Of the budget, by round. The first only has to bring the user's constants near.
 _MOST_SHAPES, _STEPS, _TOLERANCE = 10, 40, 1e-10  # Of the refits after one search
 _LEAST_WEIGHT = 1e-8  # Of the largest
+_PROBE_ROWS = 20
 _SAME_LOSS = 1e-3  # Nats
 
 
@@ -59,6 +60,7 @@ class Backfitting:
         self._all_rows = rows.take(np.random.default_rng(seed).permutation(rows.length))
         self._rows = self._all_rows.take(slice(self._plan.most_rows))
         self._fitter = Fitter(self._rows)
+        self._zeros = _with_zeros(self._rows.inputs, statement)
         self._candidates: list[Candidate] = []
         self._solutions: dict[int, _Solution] = {}  # By the identity of their candidates
         self.evaluations = 0
@@ -153,7 +155,11 @@ class Backfitting:
                 self._enter(_Solution(base.values, bodies, freedoms), _STEPS if time.monotonic() < deadline else 3)
 
     def _enter(self, solution: _Solution, steps: int = _STEPS) -> None:
+        before = self._excursion(self._template(solution))
         solution, fit = self._refitted(solution, self._rows, steps)
+        # The search keeps poles away from a zero that users can expect, and the refit must not bring one there.
+        if self._candidates and self._excursion(fit.template) > before + np.ptp(self._rows.targets):
+            return
         law = Law(filled_in(fit.template), sum(solution.freedoms.values()))
         if math.isfinite(fit.loss) and (scored := self._fitter(law, fit.noise, loss_to_beat=-math.inf)):
             # Only what was searched for counts towards the length and the plainness.
@@ -161,6 +167,11 @@ class Backfitting:
             candidate = scored._replace(expressions=(found,), size=size(found))
             self._solutions[id(candidate)] = solution
             self._candidates.append(candidate)
+
+    def _excursion(self, template: Expression) -> float:
+        """Return how far the formula strays from the median target where an amount is zero."""
+        distances = np.abs(evaluate(template, self._zeros) - np.median(self._rows.targets))
+        return float(np.nan_to_num(distances, nan=math.inf, posinf=math.inf).max(initial=0))
 
     def _template(self, solution: _Solution) -> Expression:
         return _replaced(self._statement.template, {**solution.values, **solution.bodies})
@@ -222,6 +233,14 @@ class Backfitting:
             ),
         )
         return with_enough_digits(formula, rows)
+
+
+def _with_zeros(inputs: np.ndarray, statement: Statement) -> np.ndarray:
+    """Return a few rows for each amount that an unknown function reads, with that amount at zero."""
+    read = {column for arguments in statement.unknowns.values() for each in arguments for column in columns_used(each)}
+    amounts = [column for column in sorted(read) if 0 < inputs[column].min() < np.ptp(inputs[column])]
+    probes = [np.where(np.arange(len(inputs))[:, None] == column, 0, inputs[:, :_PROBE_ROWS]) for column in amounts]
+    return np.hstack([inputs[:, :0], *probes])
 
 
 def _replaced(template: Expression, parts: Mapping[str, Expression]) -> Expression:
