@@ -223,7 +223,9 @@ def _clock(written: dict[str, Any] | None) -> Clock | None:
     if written is None:
         return None
     clock = Clock(**written)
-    is_known = clock.unit in SEASONS if clock.is_season else clock.measure in ("since", "length") and clock.unit in DAYS_IN
+    is_known = (
+        clock.unit in SEASONS if clock.is_season else clock.measure in ("since", "length") and clock.unit in DAYS_IN
+    )
     _require(is_known and clock.order in ORDERS and type(clock.origin) is int, "a date's definition")
     _require(clock.start, "a date's origin")
     return clock

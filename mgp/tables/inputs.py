@@ -123,7 +123,8 @@ class Inputs(NamedTuple):
             if ((values < each.low - width) | (values > each.high + width)).any():
                 far.append(each.column)
             if not each.had_gaps and np.isnan(cells[each.column]).any():
-                messages.append(f"{each.name!r} had no gaps in training; its gaps count as the median, {each.fill:g}.")
+                fill = "0" if each.clock and each.clock.is_season else f"the median, {each.fill:g}"
+                messages.append(f"{each.name!r} had no gaps in training; its gaps count as {fill}.")
         for message in messages + [f"Some rows lie far outside the training range of {listed(far)}."] * bool(far):
             warnings.warn(message, InputWarning, stacklevel=5)
 
