@@ -66,6 +66,12 @@ class SearchRun:
         noises = [class_noise(rows)] if blank.classes else possible_noises(settings.noise, rows, bool(settings.sigma))
         execution = Execution(plan, rows, noises, progress)
         self._search(execution, started)
+        if estimator.max_time and time.monotonic() > started + estimator.max_time and not progress.has_evolved:
+            warnings.warn(
+                f"max_time={estimator.max_time:g} left no time to search on a table of this size, so the formula is "
+                "little more than a linear model.",
+                stacklevel=4,
+            )
         try:
             return conclude(execution.pool, execution.finalists, rows, settings, blank)
         except KeyboardInterrupt:

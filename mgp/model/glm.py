@@ -153,6 +153,7 @@ def _reweighted(
     y, shares, link = rows.targets, rows.shares, noise.link
     mean, coefficients = noise.first_guess(y, shares), np.zeros(len(design))
     coefficients[0] = link.score(y @ shares)[0]
+    factored_for = factor = np.zeros(0)
     for turn in range(_MOST_STEPS):
         noise = noise.updated(y, mean, shares)
         (response,), (root_weights,) = noise.working(y, mean)
@@ -160,7 +161,9 @@ def _reweighted(
         root_weights = root_weights / unit * np.sqrt(shares)
         weighted, penalties = design * root_weights, _penalties(shrinkage, rows, noise, unit)
         gradient = weighted @ ((response - coefficients @ design) * root_weights) - penalties * coefficients
-        step = _signed_step(_cholesky(weighted, penalties), gradient, coefficients, signs)
+        if not np.array_equal(root_weights, factored_for):  # Normal and relative noise keep their weights.
+            factored_for, factor = root_weights, _cholesky(weighted, penalties)
+        step = _signed_step(factor, gradient, coefficients, signs)
         objective = partial(_penalised_deviance, design=design, penalties=penalties, unit=unit, rows=rows, noise=noise)
         before = objective(coefficients)
         halvings = (step / 2**times for times in range(20))

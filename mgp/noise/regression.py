@@ -124,6 +124,9 @@ class Relative(RegressionNoise):
     def deviation(self, mean: np.ndarray) -> np.ndarray:
         return np.abs(mean)
 
+    def working(self, y: np.ndarray, mean: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        return np.log(mean) + y / mean - 1, np.ones(y.shape)
+
     def quantile(self, chance: float, mean: np.ndarray, spread: np.ndarray, residual_freedom: float) -> np.ndarray:
         shape = 1 / np.maximum(np.square(spread / mean), PRECISION**2)
         chance = special.ndtr(special.stdtrit(residual_freedom, chance))  # The dispersion is only an estimate.

@@ -39,6 +39,11 @@ class Progress:
         return sum(search.evaluations for search in self.searches.values())
 
     @property
+    def has_evolved(self) -> bool:
+        """Whether any search has got past its first population."""
+        return any(search.generation or len(search.stages) > 1 for search in self.searches.values())
+
+    @property
     def history(self) -> list[tuple[int, float]]:
         """The evaluations made, whenever the least training error fell."""
         history: list[tuple[int, float]] = []

@@ -1,5 +1,6 @@
 """The proposals that need no search, and that a searched formula has to beat: the constant and ridge regression."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -20,7 +21,7 @@ CONSTANT = Terms((), ())
 
 _RIDGES = np.r_[1e-14, 1e-10, np.geomspace(1e-7, 10, 17)].tolist()
 _PRIORS = (0.1, 1.0, 10.0)  # A classifier's: the precision of each standardised coefficient
-_MOST_COLUMNS = 1000
+_MOST_COLUMNS, _MOST_WORK = 1000, 8e8  # The work of a fit is the rows times the square of the columns.
 
 
 def references(rows: Rows, noise: Noise, settings: Settings) -> list[Terms]:
@@ -48,7 +49,8 @@ def _ridge_regressions(inputs: Sequence[Expression], rows: Rows, noise: Noise, m
     if not (columns and response.any()):
         return []
     X, Y = np.array([each.standardised for each in columns]).T, response.T / np.abs(response).max()
-    strongest = np.sort(np.argsort(-np.abs(X.T * working.shares @ Y).max(axis=1))[: most_columns or _MOST_COLUMNS])
+    most_columns = most_columns or min(_MOST_COLUMNS, math.isqrt(int(_MOST_WORK / rows.length)))
+    strongest = np.sort(np.argsort(-np.abs(X.T * working.shares @ Y).max(axis=1))[:most_columns])
     terms = tuple(columns[place].term for place in strongest)
     if not isinstance(noise, Bernoulli):
         with np.errstate(all="ignore"):

@@ -83,3 +83,8 @@ def test_configure_and_the_deadline_reach_every_search(monkeypatch, target):
         counts.clear()
         model.fit(X, target)
         assert (len(counts), counts[-1]) == (last, 1)
+
+
+def test_a_fit_that_had_no_time_to_search_says_so():
+    with pytest.warns(UserWarning, match="no time to search"):
+        assert FeatRegressor(max_time=1e-9).fit(X, y).score(X, y) > 0.6
