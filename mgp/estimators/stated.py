@@ -124,7 +124,7 @@ class FormulaRegressor(UncertainRegressor):
             )
         elif not (fit.converged or statement.unknowns):
             warnings.warn("The fit had not settled when it was stopped. Give a start, or bounds.", stacklevel=2)
-        self._list_outliers(training, target)
+        self._list_outliers(training, target, statement.usable_rows)
         return self
 
 

@@ -145,7 +145,7 @@ class Poisson(RegressionNoise):
         return cls()
 
     def deviance(self, y: np.ndarray, mean: np.ndarray) -> np.ndarray:
-        return np.where(y > 0, y * _twice_the_gap(mean / y), np.where(mean >= 0, 2 * mean, np.nan))
+        return np.where(y > 0, y * _twice_the_gap(mean / np.where(y > 0, y, 1)), np.where(mean >= 0, 2 * mean, np.nan))
 
     def deviation(self, mean: np.ndarray) -> np.ndarray:
         return np.sqrt(np.maximum(mean, 1e-100))
@@ -164,6 +164,7 @@ class Poisson(RegressionNoise):
         return nbinom.ppf(chance, mean / excess, 1 / (1 + excess))
 
 
+@np.errstate(all="ignore")
 def _twice_the_gap(ratio: np.ndarray) -> np.ndarray:
     """Return 2(r - 1 - log r), by its series where the difference would lose its digits."""
     gap = ratio - 1

@@ -48,7 +48,8 @@ def conclude(pool: Pool, finalists: list[Candidate], rows: Rows, settings: Setti
     winner = Choice(finalists, pool.rows, settings.tuning, settings.effort).winner if finalists else choice.winner
     rivals = [] if finalists else rivals_of(winner, choice.rivals)
     seeds = [each for other in (pool.noises[0], noise) for each in pool.candidates(other) if _is_seed(each)]
-    members = front_of(pool.candidates(noise), [winner, *rivals, *seeds])
+    distinct_seeds = {(_shape(each), round(each.training_loss, 6)): each for each in [*seeds, winner]}
+    members = front_of(pool.candidates(noise), [winner, *rivals, *distinct_seeds.values()])
 
     def formula_of(candidate: Candidate) -> Formula:
         fitted_on, optimism = pool.rows, choice.optimism(candidate)

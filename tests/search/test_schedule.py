@@ -63,6 +63,7 @@ def test_an_outlier_has_next_to_no_weight_in_later_searches():
         assert rows.weights[rows.targets[0].argmax()] < 1e-4 * np.median(rows.weights)
 
 
+@pytest.mark.filterwarnings("ignore:max_time")
 @pytest.mark.parametrize("target", [y, np.exp(y)], ids=["signed", "positive"])
 def test_configure_and_the_deadline_reach_every_search(monkeypatch, target):
     clock, counts = [0.0], []
@@ -79,7 +80,7 @@ def test_configure_and_the_deadline_reach_every_search(monkeypatch, target):
     monkeypatch.setattr(time, "monotonic", lambda: clock[0])
     model, last = FeatRegressor(effort=0.02, max_time=0.5, configure=configure, random_state=0), None
     model.fit(X, target)
-    for last in range(1, len(counts) + 1):
+    for last in np.flatnonzero(counts) + 1:  # The clock moves in this phase.
         counts.clear()
         model.fit(X, target)
         assert (len(counts), counts[-1]) == (last, 1)
