@@ -64,9 +64,9 @@ class FeatClassifier(ClassifierMixin, FeatEstimator):
         training = checked_training(self, X, y, sample_weight)
         targets, classes = self._targets(training.labels, training.weights)
         if self.class_weight is not None:
-            members = np.array([1 - targets[0], *targets] if len(classes) == 2 else targets) * training.weights
-            weights = self._class_weights(classes, members.sum(axis=1)) @ members
-            training = training._replace(weights=weights * (training.weights.sum() / weights.sum()))
+            members = np.array([1 - targets[0], *targets] if len(classes) == 2 else targets)
+            factors = self._class_weights(classes, members @ training.weights) @ members
+            training = training._replace(precisions=factors / np.average(factors, weights=training.weights))
         self._search(training, targets, classes)
         return self
 
