@@ -21,7 +21,8 @@ _FUNCTIONS = {
     ACOS: 2.2,
     ATAN: 2.4,
 }
-_POWERS = {1.0: 0.0, -1.0: 0.2, 2.0: 0.5, -2.0: 0.7, 0.5: 0.6, -0.5: 0.7}
+_POWERS = {1.0: 0.0, -1.0: 0.2, 2.0: 0.5, -2.0: 0.7, 0.5: 0.6, -0.5: 0.7, 3.0: 1.4}
+_OTHER_POWER = 2.0  # Of a factor. Any power but the usual few is as good as a fitted constant.
 _ROUND_CONSTANTS = {1.0: 0.2} | dict.fromkeys((2, 1 / 2, 3, 1 / 3, 4, 1 / 4, math.pi, math.tau, math.pi / 180), 0.9)
 
 
@@ -30,7 +31,7 @@ def _power_cost(power: float) -> float:
 
 
 def _exponent_cost(exponent: float) -> float:
-    return 1 + 0.7 * _power_cost(exponent) + 0.3 * (exponent % 1 != 0) if exponent else 0.0
+    return 1 + 0.7 * _power_cost(exponent) + 0.5 * (exponent % 1 != 0) if exponent else 0.0
 
 
 @lru_cache(maxsize=50_000)
@@ -54,7 +55,7 @@ def structure_cost(factor: Factor, depth: int = -1) -> float:
     cost = _sum_cost(tuple([term.exponents for term in factor.terms]))
     for term in factor.terms:
         for inner in term.factors:
-            cost += _FUNCTIONS[inner.function] + _power_cost(inner.power) + structure_cost(inner, depth)
+            cost += _FUNCTIONS[inner.function] + _POWERS.get(inner.power, _OTHER_POWER) + structure_cost(inner, depth)
             cost += _NESTED_FUNCTION * (depth >= 0 and inner.function != SUM)
     return cost
 

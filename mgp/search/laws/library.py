@@ -53,13 +53,14 @@ class Library:
 
     @cached_property
     def knees(self) -> Shelf:
-        """Power products u of about the size one, with the values of log(1 + u): a bend between two power laws."""
+        """Power products u of about the size one, with the values of log(1 + |u|): a bend between two power laws."""
         terms, values = self.products
         kept = [place for place, term in enumerate(terms) if term.exponents > self._one.exponents]
-        kept = [place for place in kept if values[place].min() >= 0][:_MOST_ON_ALL_ROWS]
-        levels = np.quantile(values[kept, :100], (0.5, 0.1, 0.9), axis=1).T
+        kept = kept[:_MOST_ON_ALL_ROWS]
+        sizes = np.abs(values[kept])
+        levels = np.quantile(sizes[:, :100], (0.5, 0.1, 0.9), axis=1).T
         scaled = [terms[place].scaled(1 / level) for place, row in zip(kept, levels, strict=True) for level in row]
-        return _finite(scaled, np.log1p(values[kept, None] / levels[:, :, None]).reshape(-1, values.shape[1]))
+        return _finite(scaled, np.log1p(sizes[:, None] / levels[:, :, None]).reshape(-1, values.shape[1]))
 
     @cached_property
     def atoms(self) -> Shelf:

@@ -25,7 +25,7 @@ Move = Callable[[Linearised, Site, Random], Term | None]
 _POWERS = (-1.0, -1.0, -1.0, 0.5, 0.5, -0.5, -0.5, 2.0, -2.0)
 _FACTOR_POWERS = np.array([1, -1, 2, -2, 0.5, -0.5, 3, -3, 4, -4])
 _BEND_POWERS = _FACTOR_POWERS[:6]
-_BEND_SCALES = 2.0 ** np.arange(-3, 3, 0.7)
+_BEND_GRID = np.linspace(0, 1, 9)
 
 
 def add_term(law: Linearised, site: Site, rng: Random) -> Term:
@@ -43,7 +43,7 @@ def add_term(law: Linearised, site: Site, rng: Random) -> Term:
 
 def add_factor(law: Linearised, site: Site, rng: Random) -> Term | None:
     """t → t·(1 + c·u)^p or t·exp(c·u), where u may be a share of t^(1/p), as in x → √(x² + c·u)"""
-    power, one = rng.choice((*_POWERS, 0.0, 0.0, 0.0)), law.table.constant(1)
+    power, one = rng.choice((*_POWERS, 1.0, 1.0, 1.0, 0.0, 0.0, 0.0)), law.table.constant(1)
     base = power and rng.random() < 0.35 and raised_to(Term(1.0, site.term.exponents), -1 / power, law.table)
     sizes = law.values(base) if base else 1.0
     term, values, coefficient = law.screen(_any_shelf(law, rng), site.slopes * site.values * sizes, rng)
@@ -57,10 +57,34 @@ def add_factor(law: Linearised, site: Site, rng: Random) -> Term | None:
 def add_knee(law: Linearised, site: Site, rng: Random) -> Term | None:
     """t → t·g(u)^p, where g turns t from one power of u to another"""
     knee, _, turn = law.screen(law.library.knees, site.slopes * site.values, rng)
+    if law.table.width > 2 and rng.random() < 0.4:
+        knee, turn = _most_curved(law, site, rng)
     if rng.random() < 0.6:
         return _bent(law, site, site.term, total(knee, power=rng.choice((1, 1, -1, -1, 2, 0.5, -0.5))), rng)
-    power = rng.choice((max(0.5, round(2 * abs(turn)) / 2), 1, abs(turn)))
+    power = rng.choice((max(0.5, round(2 * abs(turn)) / 2), 1, 0.5, abs(turn)))
+    knee = total(knee, power=rng.choice((1, -1)) * (2 if law.values(knee).min() < 0 else 1))
     return times(law, site, total(law.table.constant(1), knee, power=math.copysign(min(power, 6), turn)), rng)
+
+
+def _most_curved(law: Linearised, site: Site, rng: Random) -> tuple[Term, float]:
+    """Return the power product along which the misfit curves most, in logs, and the sign of its curvature.
+
+    This is Li's principal Hessian direction. It can have any number of inputs, unlike a product from the library.
+    """
+
+    def rank() -> list[tuple[np.ndarray, float]]:
+        design = law.view.log_design
+        first, second = np.triu_indices(len(design))
+        columns = design[first] * design[second] * (site.slopes * site.values)
+        gram, form = columns @ columns.T, np.zeros((len(design), len(design)))
+        form[first, second] = np.linalg.solve(gram + np.diag(1e-3 * gram.diagonal() + 1e-300), columns @ law.misfit)
+        curvatures, directions = np.linalg.eigh((form + form.T)[1:, 1:])
+        strongest = np.abs(curvatures).argmax()
+        return [(directions[:, strongest], math.copysign(1, curvatures[strongest]))]
+
+    direction, sign = law.draw(("curvature", site.place), rank, rng)
+    exponents = np.rint(direction / np.abs(direction).max() * rng.choice((1.2, 1.2, 2.2))) + 0.0
+    return Term(math.exp(-exponents @ law.table.centres), tuple(exponents.tolist())), sign
 
 
 def reshape(law: Linearised, site: Site, rng: Random) -> Term | None:
@@ -98,18 +122,37 @@ def _arguments(factor: Factor) -> list[Term]:
 def _bent(law: Linearised, site: Site, term: Term, argument: Term, rng: Random) -> Term:
     """Multiply a term by the bend g(c·argument)^p that, with a power product, makes it most like the site should be."""
 
+    is_ratio = bool(argument.factors) and rng.random() < 0.5  # As in sin(u)/u, whose u no power product can stand in for
+
     def rank() -> list[tuple[int, float, float]]:
-        values, slopes = law.values(argument), site.slopes * site.values
-        wanted = law.misfit + slopes * np.log(np.abs(site.values / law.values(term)))
-        sizes = np.sort(np.abs(values))
-        scales = np.array([*(_BEND_SCALES / sizes[len(sizes) // 2]), 0.9 / sizes[-1], 1.0])
+        values = law.values(argument)
+        sizes = np.sort(np.abs(values[values != 0]))
+        least, most = -np.log(sizes[-1 - len(sizes) // 20] * 4), -np.log(sizes[len(sizes) // 3] / 5)
+        scales = np.array([*np.exp(least + (most - least) * _BEND_GRID), 0.9 / sizes[-1], 1.0])
         logs = np.log(np.abs([bend(scales[:, None] * values) for bend, _ in BENDS])).reshape(-1, len(values))
-        ranked = shortlist(logs, slopes, orthonormal(law.view.log_design * slopes), np.nan_to_num(wanted), _BEND_POWERS)
+        ranked = _best_factors(law, site, term, logs - np.log(np.abs(values)) if is_ratio else logs, _BEND_POWERS)
         return [(index // len(scales), scales[index % len(scales)].item(), power) for index, power in ranked]
 
-    shape, scale, power = law.draw((site.place, term, argument), rank, rng)
+    shape, scale, power = law.draw(("bend", site.place, term, argument, is_ratio), rank, rng)
     bend = total(BENDS[shape][1](argument.scaled(scale), law.table.constant(1)), power=power)
-    return _like(law, site, term.times(bend), rng)
+    return _like(law, site, term.times(bend).times(total(argument, power=-power * is_ratio)), rng)
+
+
+def _best_factors(law: Linearised, site: Site, term: Term, logs: np.ndarray, powers: np.ndarray) -> list[tuple[int, float]]:
+    """Rank factors by how close each, to some power and times a power product, would bring a term to what is wanted."""
+    slopes = site.slopes * site.values
+    wanted = law.misfit + slopes * np.log(np.abs(site.values / law.values(term)))
+    return shortlist(logs, slopes, orthonormal(law.view.log_design * slopes), np.nan_to_num(wanted), powers)
+
+
+def swap_factor(law: Linearised, site: Site, rng: Random) -> Term | None:
+    """t·h → t·u^p, for a factor u that has no constant to fit"""
+    term, shelf = site.term, law.library.log_factors
+    kept = Term(*term[:2], tuple(rng.sample(term.factors, max(0, len(term.factors) - rng.choice((0, 1, 1, 1, 2))))))
+    index, power = law.draw(
+        ("factor", site.place, kept), lambda: _best_factors(law, site, kept, shelf.on(len(law.misfit)), _BEND_POWERS), rng
+    )
+    return _like(law, site, kept.times(total(shelf.terms[index], power=power)), rng)
 
 
 def add_whole_factors(law: Linearised, site: Site, rng: Random) -> Term | None:
@@ -147,7 +190,7 @@ def regrow_sum(law: Linearised, site: Site, rng: Random) -> Term | None:
     def rank() -> list[list[Term]]:
         return [law.library.sparse_sum(law.view, wanted, site.slopes, terms, base, most)]
 
-    chosen = law.draw((site.place, base), rank, rng)
+    chosen = law.draw(("sum", site.place, base), rank, rng)
     return total(*chosen) if chosen else None
 
 
@@ -203,7 +246,7 @@ def add_wave(law: Linearised, site: Site, rng: Random) -> Term | None:
         order = np.argsort(-peaks[:, 0] * np.linspace(1, 0.9, len(peaks)), kind="stable")[:2]
         return [(first + index, peaks[index, 1].item(), complex(*peaks[index, 2:])) for index in order.tolist()]
 
-    index, frequency, phasor = law.draw((site.place, kind == "term", first, share), rank, rng)
+    index, frequency, phasor = law.draw(("wave", site.place, kind == "term", first, share), rank, rng)
     amplitude, phase = cmath.polar(phasor)
     turning = products.terms[index].scaled(frequency)
     if rng.random() < 0.5:
@@ -370,6 +413,7 @@ MOVES: dict[Move, float] = {
     add_factor: 16,
     add_knee: 8,
     reshape: 5,
+    swap_factor: 5,
     add_whole_factors: 5,
     regrow_sum: 0.7,
     split_term: 3,

@@ -111,6 +111,13 @@ def raised_to(term: Term, power: float, table: Table) -> Term | None:
 
 def _standardised(outer: Term, function: int, power: float, terms: list[Term], table: Table) -> tuple[Term, list[Term]]:
     """Move the sign and scale of a function's argument into the term outside it, where the function allows."""
+    if function == LOG and len(terms) == 1 and not terms[0].factors and power % 1 == 0:
+        sizes = sorted(filter(None, terms[0].exponents), key=abs)
+        degree = sizes[-1] if any(size / sizes[0] % 0.5 for size in sizes) else sizes[0]
+        root = terms[0].coefficient > 0 and not any(terms[0].exponents[column] for column in table.signed)
+        if root and degree != 1:
+            exponents = tuple([exponent / degree + 0.0 for exponent in terms[0].exponents])
+            return outer.scaled(degree**power), [Term(terms[0].coefficient ** (1 / degree), exponents)]
     if function not in HOMOGENEOUS:
         if terms[-1].coefficient < 0 and (function in _EVEN or (function in _ODD and power % 1 == 0)):
             return outer.scaled((-1) ** power if function in _ODD else 1), [each.scaled(-1) for each in terms]

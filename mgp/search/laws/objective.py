@@ -14,10 +14,11 @@ from mgp.program.expression import size
 from mgp.program.individual import Fit, Individual
 from mgp.program.tree import Tree
 from mgp.search.laws.complexity import FITTED_CONSTANT, constant_cost, structure_cost
-from mgp.search.laws.nodes import Factor, from_trees, to_tree
+from mgp.search.laws.nodes import Factor, from_trees
 from mgp.search.laws.normal_form import normalised
 from mgp.search.laws.programs import decode, encode
 from mgp.search.laws.table import Table, View
+from mgp.search.laws.themes import theme_of, themed
 from mgp.search.laws.translation import Language
 from mgp.search.method import Settings
 from mgp.search.proposal import Law
@@ -47,8 +48,15 @@ class Residuals(NamedTuple):
 
     @property
     def working_view(self) -> View:
-        """A few rows show a smooth misfit as well as all do, but what is left beneath noise needs them all."""
-        return self.view if self.is_noise and self.error > 1e-7 else self.view.few
+        """A few rows show a smooth misfit as well as all do. It takes all to see beneath noise, or a rare misfit."""
+        few = self.view.few.length
+        is_shown = self.values[:few] @ self.values[:few] > 0.15 * self.error * few / self.view.length
+        return self.view.few if self.error < 1e-7 or (is_shown and not self.is_noise) else self.view
+
+    @property
+    def noise(self) -> float:
+        """A low estimate of the error that no law could remove."""
+        return self.error * (1 - max(self.structure, 0)) ** 2
 
 
 class Objective:
@@ -62,15 +70,18 @@ class Objective:
 
     def tune(self, trees: list[Tree], parent: Individual | None, rng: Random = GLOBAL_RANDOM) -> Individual | None:
         """Fit the exponents as real numbers and round them. Give up on a child that cannot beat its parent."""
-        law = normalised(from_trees(trees), self._table)
-        ancestor = from_trees(parent) if parent else None
-        if law is None or not self._language.allows(law):
+        law, theme = normalised(from_trees(trees), self._table), theme_of(parent or trees)
+        if law is None:
             return None
+        ancestor = from_trees(parent) if parent else None
         view = self.residuals(ancestor).working_view if ancestor else rng.choice(self._table.views).few
         relax = rng.choice(_RELAXATIONS)
+        keeps_reals = rng.random() < (0.7 if relax is Relax.POWERS else 0.35 * theme.has_fractions)
         with np.errstate(all="ignore"):
-            tuned = self._tuned(law, ancestor, view, relax, rng.random() < (0.7 if relax is Relax.POWERS else 0.35))
-        return tuned and Individual([to_tree(tuned[0])], tuned[1])
+            tuned = self._tuned(law, ancestor, view, relax, keeps_reals)
+        if tuned and theme.admits(tree := themed(tuned[0], theme)):
+            return Individual([tree], tuned[1])
+        return None
 
     def _tune(
         self, law: Factor, parent: Factor | None, view: View, relax: Relax, keeps_reals: bool
@@ -109,7 +120,7 @@ class Objective:
         """Return the error that a child must beat, which is above its parent's only if the child is no longer."""
         error = max(self._working_error(parent), EXACT)
         if self.residuals(parent).is_noise:
-            return error * math.exp(-growth * 2 / max(view.length, 30) if growth > -0.1 else 0.1 * -growth) * 0.9999
+            return error * math.exp(-growth * 2 / max(view.length, 30) if growth > 0.6 else 0.1 * (1 - growth))
         return error * (0.97 * math.exp(-0.06 * growth) if growth > 0.6 else math.exp(min(2 - growth, 4)))
 
     def _on_all_rows(self, law: Factor, view: View) -> tuple[Factor, Fit] | None:

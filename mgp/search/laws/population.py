@@ -12,7 +12,7 @@ from mgp.search.laws.objective import EXACT
 
 _NICHE_WIDTH, _OTHER_SHAPES = 1.5, 10
 _PRICE_OF_LAG, _PRICE_OF_AGE = 0.7, 0.5  # In complexity: of a unit of log error behind the leader, and of a generation
-_LEAST_GAIN = 0.2  # In log error, that a unit of complexity must bring to count as progress
+_LEAST_GAIN = 0.35  # In log error, that a unit of complexity must bring to count as progress
 
 
 def survive(individuals: Sequence[Individual], k: int, rng: Random = GLOBAL_RANDOM) -> list[Individual]:
@@ -47,9 +47,10 @@ def select(population: Sequence[Individual], k: int, rng: Random = GLOBAL_RANDOM
     """Favour the laws that gain most over the simpler ones, for they have probably found a true part."""
     weights, least = [], 0.0
     ordered = sorted(population, key=lambda each: each.fit.freedom)
+    scale = 3 + 2 * len(from_trees(ordered[0]).terms[0].exponents)  # Laws in more inputs are longer.
     for individual in ordered:
         gain = least - _loss(individual)
-        weights.append((0.8 + min(max(gain, 0), 2)) / (10 + individual.fit.freedom))
+        weights.append((0.8 + min(max(gain, 0), 2)) * math.exp(-individual.fit.freedom / scale))
         least = min(least, _loss(individual))
     return rng.choices(ordered, weights, k=k)
 

@@ -87,11 +87,8 @@ def _backward(
 
 
 def sparse_null_vector(columns: np.ndarray, split: int, most: int) -> list[tuple[int, float]]:
-    """Choose few columns, on both sides of `split`, with a combination near zero, by backward elimination."""
-    lengths = np.linalg.norm(columns, axis=1)
-    if not (np.isfinite(lengths).all() and lengths.all()):
-        return []
-    upper, kept = np.linalg.qr(columns.T / lengths, mode="r"), list(range(len(columns)))
+    """Choose few unit columns, on both sides of `split`, with a combination near zero, by backward elimination."""
+    upper, kept = np.linalg.qr(columns.T, mode="r"), list(range(len(columns)))
     while True:
         _, sizes, directions = np.linalg.svd(upper[:, kept], full_matrices=False)
         vector, error = directions[-1], sizes[-1] ** 2
@@ -101,5 +98,5 @@ def sparse_null_vector(columns: np.ndarray, split: int, most: int) -> list[tuple
         rises[:before] += np.inf if before == 1 else 0
         rises[before:] += np.inf if before == len(kept) - 1 else 0
         if not rises.min() < np.inf or (len(kept) <= most and rises.min() > max(12 / columns.shape[1] * error, _EXACT)):
-            return list(zip(kept, (vector / lengths[kept]).tolist(), strict=True))
+            return list(zip(kept, vector.tolist(), strict=True))
         del kept[rises.argmin()]

@@ -9,16 +9,19 @@ import numpy as np
 from mgp.program.individual import Limits
 from mgp.search.laws.complexity import structure_cost
 from mgp.search.laws.library import Library
-from mgp.search.laws.nodes import Factor, from_trees, to_tree
+from mgp.search.laws.nodes import Factor, from_trees, prefix_order
+from mgp.search.laws.normal_form import normalised
 from mgp.search.laws.objective import EXACT, NEAR_EXACT, Objective, description_length
 from mgp.search.laws.starts import first_starts, restart
 from mgp.search.laws.table import Table
+from mgp.search.laws.themes import ALGEBRAIC, ANYTHING, EXPONENTIAL, LOGARITHMIC, PERIODIC, SATURATING, Theme, themed
 from mgp.search.method import SearchState, Settings, Stage
 
 _RUNS, _EVALUATIONS_OF_A_RUN, _POPULATION_SIZE = 60, 1200, 30
 _PATIENCE, _LEAST_PROGRESS = 5, 0.1
 _SPARE_COMPLEXITIES = (13, 10, 17, 28, 13)  # Runs take turns at these limits, since long approximations crowd out laws.
-_MAX_DEPTH = 12
+_THEMES = (ANYTHING, EXPONENTIAL, ALGEBRAIC, ANYTHING, LOGARITHMIC, SATURATING, PERIODIC, ANYTHING, ANYTHING)
+_MAX_DEPTH, _TRIES = 12, 5
 
 
 class Schedule:
@@ -39,7 +42,7 @@ class Schedule:
     def _first_run(self) -> Stage | None:
         if (
             self._earlier
-            and self._runs_deserved(min(self._objective.residuals(law).error for law in self._earlier)) < 2
+            and self._runs_deserved(min(self._objective.residuals(law).noise for law in self._earlier)) < 2
         ):
             return None
         stage = self._run("laws", self._seeds + self._earlier + first_starts(self._table), 17)
@@ -61,21 +64,24 @@ class Schedule:
                 return None
             if not failures:
                 return self._run(name, [law], complexity)
-        elif runs >= self._runs_deserved(error) or (
+        elif runs >= self._runs_deserved(self._objective.residuals(law).noise) or (
             failures >= self._confirmations and self._objective.leaves_noise(law)
         ):
             return None
         rng, spare = Random(runs), _SPARE_COMPLEXITIES[runs % len(_SPARE_COMPLEXITIES)]
         if runs % 4 == 3:
             return self._run(name, list(map(from_trees, rng.sample(state.archive, min(4, len(state.archive))))), spare)
-        while not (start := restart(self._table, self._library, rng)):
-            pass
-        return self._run(name, [start], max(spare, 1.7 * structure_cost(start)))
+        theme = _THEMES[runs % len(_THEMES)]
+        for _ in range(_TRIES):
+            start = restart(self._table, self._library, rng)
+            if (start := start and normalised(start, self._table)) and theme.admits(prefix_order(start), is_tuned=False):
+                return self._run(name, [start], max(spare, 1.7 * structure_cost(start)), theme)
+        return self._run(name, first_starts(self._table), spare, theme)
 
-    def _runs_deserved(self, error: float) -> float:
-        """A close fit makes an exact law likelier. Many columns or a rounded target make it less so."""
+    def _runs_deserved(self, noise: float) -> float:
+        """Little noise makes an exact law likelier. Many columns or a rounded target make it less so."""
         table = self._table
-        promise = min(1.0, (NEAR_EXACT / max(error, EXACT)) ** 0.3) / (1 + (table.width / 10) ** 4)
+        promise = min(1.0, (NEAR_EXACT / max(noise, EXACT)) ** 0.3) / (1 + (table.width / 10) ** 4)
         if table.width <= 2:
             promise = max(promise, 0.25)
         elif table.is_coarse:
@@ -87,7 +93,7 @@ class Schedule:
         """The runs that must fail to beat a law that leaves only noise. On few rows or columns they are cheap."""
         return (8 if self._table.width <= 2 or self._table.length <= 300 else 3) * self._effort
 
-    def _run(self, name: str, starts: list[Factor], spare: float) -> Stage:
-        trees = [[to_tree(starts[place % len(starts)])] for place in range(max(_POPULATION_SIZE, len(starts)))]
+    def _run(self, name: str, starts: list[Factor], spare: float, theme: Theme = ANYTHING) -> Stage:
+        trees = [[themed(starts[place % len(starts)], theme)] for place in range(max(_POPULATION_SIZE, len(starts)))]
         limits = self.limits._replace(max_size=min(self.limits.max_size, spare + 1.5 * self._table.width))
         return Stage(name, trees, limits, len(trees), _EVALUATIONS_OF_A_RUN, _PATIENCE, _LEAST_PROGRESS)

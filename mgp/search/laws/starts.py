@@ -1,19 +1,23 @@
 """Where a run begins: a simple fit to some function of the target, inside the inverse of that function."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
+from functools import reduce
 from itertools import combinations_with_replacement
 from random import Random
 from typing import NamedTuple
 
 import numpy as np
 
-from mgp.engine.power_products import ACOS, ASIN, EXP, LOG, SUM
+from mgp.engine.power_products import ACOS, ASIN, COS, EXP, LOG, SIN, SUM
 from mgp.search.laws.library import Library
 from mgp.search.laws.nodes import Factor, Term, apply, total, whole
 from mgp.search.laws.programs import values_of
-from mgp.search.laws.regression import sparse_null_vector
+from mgp.search.laws.regression import orthonormal, shortlist, sparse_null_vector
 from mgp.search.laws.table import Table, View
+
+_MOST_TERMS, _MOST_ROWS = 10, 200
+_MOST_DEGREE = {1: 9, 2: 4, 3: 3, 4: 3}  # By the number of variables. With more, it is 2.
 
 
 class Link(NamedTuple):
@@ -26,7 +30,6 @@ class Link(NamedTuple):
     share: float  # Of the restarts, among the links that the target allows
 
 
-_MOST_TERMS = 10
 _IDENTITY = Link(SUM, 1.0, lambda y: y, np.ones_like, 4)
 _LINKS = (
     _IDENTITY,
@@ -39,39 +42,57 @@ _LINKS = (
 )
 
 
+class Unwrapped(NamedTuple):
+    """The problem of finding z in ``y = outer * link(z)``."""
+
+    outer: Term
+    link: Link
+    wanted: np.ndarray  # z on each row
+    slopes: np.ndarray  # Of the scaled target by z
+
+    def wrapped(self, inner: Term | None) -> Factor | None:
+        return inner and whole(self.outer.times(apply(self.link.function, inner, power=self.link.power)))
+
+
+def _unwrapped(view: View, outer: Term, links: tuple[Link, ...] = _LINKS) -> list[Unwrapped]:
+    """List the problems of those links that the target allows."""
+    sizes, problems = values_of(outer, view.table, view.sample), []
+    scales = view.sample.scales * sizes / np.hypot(view.target, min(view.sample.knee, 1e3 * view.table.spread))
+    for link in links:
+        if np.isfinite(wanted := link.inverse(view.target / sizes)).all():
+            slopes = np.nan_to_num(scales * link.slope(view.target / sizes), posinf=0, neginf=0)
+            problems.append(Unwrapped(outer, link, wanted, slopes))
+    return problems
+
+
 def first_starts(table: Table) -> list[Factor]:
     """Return the constant, the plane, and the best power product on each scale of error."""
-    plane = _rational(table, table.target, np.sqrt(table.weights), 1, 0)
+    (plain,) = _unwrapped(table.views[0], table.constant(1), (_IDENTITY,))
+    plane = Rational(table.views[0], plain, _inputs(table), 1, 0).thinned()
     products = [view.power_product(view.target) for view in table.views]
     return [whole(term) for term in (table.constant(table.weights @ table.target), plane, *products) if term]
 
 
 def restart(table: Table, library: Library, rng: Random) -> Factor | None:
-    view, one = rng.choice(table.views), table.constant(1)
-    outer = _evident_factor(view) if rng.random() < 0.5 else one
-    target = view.target / values_of(outer, table, view.sample)
-    links = [link for link in _LINKS if np.isfinite(link.inverse(target)).all()]
-    link = rng.choices(links, [link.share for link in links])[0] if links else _IDENTITY
-    inverse = link.inverse(target)
-    slopes = view.sample.scales * link.slope(target) * np.abs(view.target / target)
-    slopes = np.nan_to_num(
-        slopes / np.hypot(view.target, min(view.sample.knee, 1e3 * table.spread)), posinf=0, neginf=0
-    )
-    draw = rng.random()
-    if draw < 0.1:
-        inner = _rational(table, inverse, slopes, 1, 0) if link is not _IDENTITY else table.constant(np.median(inverse))
-    elif draw < (0.35 if table.width <= 3 else 0.2):
-        most = {1: 9, 2: 4, 3: 3, 4: 3}.get(table.width, 2)
-        inner = _rational(
-            table, inverse, slopes, rng.randint(1, most), rng.choice((0, *[rng.randint(1, min(most, 3))] * 2))
-        )
-    elif draw < (0.45 if table.width == 1 else 0.65):
-        rows = len(view.few.target)
-        terms = library.sparse_sum(view.few, (inverse * slopes)[:rows], slopes[:rows], [], one, rng.randint(2, 5))
-        inner = total(*terms) if terms else None
-    else:
-        inner = view.power_product(inverse, rounded=rng.random() < 0.5)
-    return inner and whole(outer.times(apply(link.function, inner, power=link.power)))
+    view, one, draw = rng.choice(table.views), table.constant(1), rng.random()
+    if draw < 0.15:
+        return _best_rational(view, library, rng)
+    if not (problems := _unwrapped(view, _evident_factor(view) if rng.random() < 0.5 else one)):
+        return None
+    problem = rng.choices(problems, [each.link.share for each in problems])[0]
+    if draw < 0.25 and problem.link is _IDENTITY:
+        return problem.wrapped(table.constant(np.median(problem.wanted)))
+    if draw < 0.25:
+        return problem.wrapped(Rational(view, problem, _inputs(table), 1, 0).thinned())
+    if draw < (0.4 if table.width <= 3 else 0.3):
+        most = _MOST_DEGREE.get(table.width, 2)
+        degrees = rng.randint(1, most), rng.choice((0, rng.randint(1, min(most, 3))))
+        return problem.wrapped(Rational(view, problem, _inputs(table), *degrees).thinned())
+    if draw < (0.5 if table.width == 1 else 0.68):
+        wanted, slopes = (each[: len(view.few.target)] for each in (problem.wanted, problem.slopes))
+        terms = library.sparse_sum(view.few, wanted * slopes, slopes, [], one, rng.randint(2, 5))
+        return problem.wrapped(total(*terms) if terms else None)
+    return problem.wrapped(view.power_product(problem.wanted, rounded=rng.random() < 0.5))
 
 
 def _evident_factor(view: View) -> Term:
@@ -81,22 +102,60 @@ def _evident_factor(view: View) -> Term:
     return Term(math.copysign(1, sign), tuple(evident))
 
 
-def _monomials(width: int, degree: int) -> Iterator[tuple[float, ...]]:
-    for columns in combinations_with_replacement(range(width + 1), degree):
-        yield tuple([float(columns.count(column + 1)) for column in range(width)])
+def _inputs(table: Table, *absent: Term) -> list[Term]:
+    """List the inputs that none of these power products has."""
+    return [table.variable(each) for each in range(table.width) if not any(term.exponents[each] for term in absent)]
 
 
-def _rational(table: Table, target: np.ndarray, slopes: np.ndarray, above: int, below: int) -> Term | None:
-    """Fit ``z = P/Q`` for polynomials of these degrees, as the linear problem ``P - z·Q = 0``, and thin them out."""
-    length = min(table.length, 300)
-    tops, bottoms = (list(_monomials(table.width, degree)) for degree in (above, below))
-    exponents = tops + bottoms
-    if len(exponents) > 0.7 * length + 1:
-        return None
-    columns = np.prod(table.inputs[:, :length] ** np.array(exponents)[:, :, None], axis=1) * slopes[:length]
-    columns[len(tops) :] *= -target[:length]
-    if not (chosen := sparse_null_vector(columns, len(tops), _MOST_TERMS)):
-        return None
-    numerator = [Term(number, exponents[place]) for place, number in chosen if place < len(tops)]
-    denominator = [Term(number, exponents[place]) for place, number in chosen if place >= len(tops)]
-    return total(*numerator).times(total(*denominator, power=-1))
+def _best_rational(view: View, library: Library, rng: Random) -> Factor | None:
+    """Try a rational function under every link, in the inputs or with a likely sine in place of its angle."""
+    table, degree, trials = view.table, rng.choice((1, 2, 2, 3, 3)), []
+    for outer in dict.fromkeys((table.constant(1), _evident_factor(view))):
+        for waves in [[], *([wave] for wave in _likely_waves(view, library))]:
+            angles = [term for wave in waves for term in wave.factors[0].terms]
+            variables = _inputs(table, outer, *angles) + waves
+            if degree <= _MOST_DEGREE.get(len(variables), 2):
+                problems = [each for each in _unwrapped(view, outer) if each.link.power > 0]
+                trials += [Rational(view, problem, variables, degree, degree) for problem in problems]
+    best = min(trials, key=Rational.misfit, default=None)
+    return best and best.problem.wrapped(best.thinned())
+
+
+def _likely_waves(view: View, library: Library) -> list[Term]:
+    """List the sines and cosines that best explain what a power product leaves."""
+    terms, values = library.atoms
+    waves = [place for place, term in enumerate(terms) if [each[:2] for each in term.factors] in ([(SIN, 1)], [(COS, 1)])]
+    weights, logs = view.log_weights, np.log(np.abs(view.target) + 1e-300)
+    ranked = shortlist(values[waves], weights, view.log_basis, logs * weights)[:2]
+    ranked += shortlist(values[waves], view.sample.scales, orthonormal(view.sample.scales[None]), view.sample.target * view.sample.scales)[:2]
+    return [terms[waves[index]] for index in dict(ranked)]
+
+
+class Rational:
+    """``z = P/Q`` for polynomials of given degrees, as the linear problem ``P - z·Q = 0``."""
+
+    def __init__(self, view: View, problem: Unwrapped, variables: list[Term], above: int, below: int) -> None:
+        self.problem, self._variables = problem, [view.table.constant(1), *variables]
+        length, places = min(view.length, _MOST_ROWS), range(len(self._variables))
+        self._tops, self._bottoms = (list(combinations_with_replacement(places, degree)) for degree in (above, below))
+        self._columns = None
+        if len(self._tops) + len(self._bottoms) <= 0.7 * length + 1:
+            values = np.array([values_of(each, view.table, view.sample)[:length] for each in self._variables])
+            tops, bottoms = (values[np.array(each, int)].prod(axis=1) for each in (self._tops, self._bottoms))
+            columns = np.vstack([tops, -problem.wanted[:length] * bottoms]) * problem.slopes[:length]
+            self._lengths = np.linalg.norm(columns, axis=1)
+            if np.isfinite(self._lengths).all() and self._lengths.all():
+                self._columns = columns / self._lengths[:, None]
+
+    def misfit(self) -> float:
+        return math.inf if self._columns is None else np.linalg.svd(self._columns, compute_uv=False)[-1].item()
+
+    def thinned(self) -> Term | None:
+        """Return the best fit that has few terms."""
+        if self._columns is None:
+            return None
+        monomials, split, sides = self._tops + self._bottoms, len(self._tops), ([], [])  # type: ignore[var-annotated]
+        for place, number in sparse_null_vector(self._columns, split, _MOST_TERMS):
+            term = reduce(Term.times, [self._variables[each] for each in monomials[place]], self._variables[0])
+            sides[place >= split].append(term.scaled(number / self._lengths[place].item()))
+        return total(*sides[0]).times(total(*sides[1], power=-1))

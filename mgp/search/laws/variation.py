@@ -15,6 +15,7 @@ from mgp.search.laws.nodes import Factor, Term, from_trees, prefix_order, to_tre
 from mgp.search.laws.objective import Objective
 from mgp.search.laws.screening import Linearised, Site
 from mgp.search.laws.table import Table
+from mgp.search.laws.themes import theme_of
 
 _TRIES = 8
 
@@ -61,8 +62,8 @@ class Variation:
             site = law.root if move in AT_THE_ROOT or rng.random() < 0.15 else rng.choice(law.sites)
             try:
                 term = move(law, site, rng)
-            except (ArithmeticError, np.linalg.LinAlgError):
+            except (ArithmeticError, IndexError, np.linalg.LinAlgError):
                 return None
         tree = term and law.replaced(site, term)
         is_allowed = tree and all(isinstance(node, Term) or node.function in self._functions for node in tree)
-        return tree if is_allowed else None
+        return tree if is_allowed and theme_of(trees).admits(tree or (), is_tuned=False) else None
