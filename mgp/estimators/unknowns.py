@@ -18,13 +18,13 @@ from mgp.model.fitter import Bounds, Fit, curvature, fit_constants, measured
 from mgp.model.formula import Formula, with_enough_digits
 from mgp.model.inference import after_search
 from mgp.model.notation import TEXT, Writer
-from mgp.model.rounding import is_round
 from mgp.model.statement import Statement
 from mgp.noise.regression import Normal
 from mgp.program import literal
 from mgp.program.constants import constants_in, filled_in, template_of
 from mgp.program.derivatives import linearised
 from mgp.program.expression import Constant, Expression, Variable, columns_used, evaluate, size
+from mgp.program.numbers import is_round
 from mgp.rows import Rows
 from mgp.search.candidates import Candidate, Fitter
 from mgp.search.choice import Choice

@@ -29,9 +29,9 @@ from mgp.program.expression import (
     columns_used,
     evaluate,
     map_constants,
-    significant,
     size,
 )
+from mgp.program.numbers import as_shown
 from mgp.program.parsing import names_in, parse_typed
 from mgp.rows import Rows
 from mgp.tables.inputs import Definition, Inputs, as_table
@@ -237,7 +237,7 @@ def with_enough_digits(formula: Formula, rows: Rows) -> Formula:
     allowed = 0.01 * error + 1e-10 * np.abs(exact).max()
     for digits in range(4, 17):
         shown = [
-            evaluate(map_constants(each, partial(significant, digits=digits)), columns) for each in formula.expressions
+            evaluate(map_constants(each, partial(as_shown, digits=digits)), columns) for each in formula.expressions
         ]
         if (np.abs(shown - exact) <= allowed).all():
             return replace(formula, digits=digits)

@@ -6,17 +6,19 @@ from collections.abc import Iterator
 import numpy as np
 
 from mgp.model.fitter import Fit, curvature, fit_constants, free_constants
-from mgp.model.tidying import factored, multiplied_out
+from mgp.model.tidying import multiplied_out, tidied, with_whole_bases
 from mgp.noise.base import Noise
-from mgp.program.algebra import normalised
+from mgp.program.algebra import as_sum
 from mgp.program.constants import filled_in, template_of, with_values
-from mgp.program.expression import Expression, significant, size
+from mgp.program.expression import Call, Constant, Expression, size, walk
+from mgp.program.numbers import is_round, nearest_round
 from mgp.rows import Rows
 
-_MOST_CONSTANTS, _MOST_STEPS = 16, 30
+_MOST_CONSTANTS, _MOST_STEPS, _MOST_ROWS = 16, 30, 2000
 _MOST_STANDARD_ERRORS = 3.5
 # A round number must be this many standard errors from the next one as round, or a match means nothing.
 _LEAST_SEPARATION = 30
+_LOOSEST_PHASE = 0.3  # A standard error, in radians
 
 
 def refitted(template: Expression, rows: Rows, noise: Noise) -> Fit:
@@ -25,10 +27,17 @@ def refitted(template: Expression, rows: Rows, noise: Noise) -> Fit:
 
 
 def with_round_constants(law: Expression, rows: Rows, noise: Noise) -> Expression:
-    """Round the law as it is, and then multiplied out, since rounding can leave parts that cancel."""
-    rounded = _rounded(law, rows, noise)
-    expanded = multiplied_out(rounded)
-    return min(map(factored, [rounded, _rounded(expanded, rows, noise) if expanded != rounded else rounded]), key=size)
+    """Round the law, and then other ways to write it, since some show a round number or a part that cancels."""
+    rows = rows.take(slice(_MOST_ROWS))
+    best = _rounded(tidied(law), rows, noise)
+    for rewrite in (multiplied_out, with_whole_bases):
+        if (other := tidied(rewrite(best))) != best and size(other) <= 2 * size(best):
+            best = min(best, _rounded(other, rows, noise), key=_length)
+    return best
+
+
+def _length(law: Expression) -> int:
+    return size(law) + 4 * len(free_constants(template_of(law, is_round)))
 
 
 def _rounded(law: Expression, rows: Rows, noise: Noise) -> Expression:
@@ -36,48 +45,52 @@ def _rounded(law: Expression, rows: Rows, noise: Noise) -> Expression:
         return law
     fit = refitted(template, rows, noise)
     while math.isfinite(fit.loss):
-        for _, name, value in sorted(_roundings(fit, rows)):
-            simpler = normalised(filled_in(with_values(fit.template, {name: value})))
-            trial = refitted(template_of(simpler, is_round), rows, fit.noise)
-            is_simpler = len(free_constants(trial.template)) < len(free_constants(fit.template))
-            if is_simpler and (trial.loss - fit.loss) * rows.observations.sum() <= _MOST_STANDARD_ERRORS**2:
-                fit = trial
-                break
+        for _, values in sorted(_roundings(fit, rows), key=lambda pair: pair[0]):
+            simpler = template_of(tidied(filled_in(with_values(fit.template, values))), is_round)
+            if len(free_constants(simpler)) < len(free_constants(fit.template)):
+                trial = refitted(simpler, rows, fit.noise)
+                if (trial.loss - fit.loss) * rows.observations.sum() <= _MOST_STANDARD_ERRORS**2:
+                    fit = trial
+                    break
         else:
-            return normalised(filled_in(fit.template))
+            return tidied(filled_in(fit.template))
     return law
 
 
-def _roundings(fit: Fit, rows: Rows) -> Iterator[tuple[float, str, float]]:
-    """Yield a priority, a constant's name and a round value for it, wherever the data allows one."""
+def _roundings(fit: Fit, rows: Rows) -> Iterator[tuple[float, dict[str, float]]]:
+    """Wherever the data allows a constant a round value, yield a priority and new values for all the constants."""
     if not (constants := free_constants(fit.template)):
         return
     observations, root, _, confounded = rows.observations.sum(), *curvature(fit, rows, list(constants))
     deviance = fit.noise.deviance(rows.targets, fit.mean)[0] @ rows.counts
     dispersion = deviance / max(observations - len(constants), 1)
     dispersion += fit.noise.resolution(rows.targets, rows.shares) * observations
-    errors = np.hypot.reduce(root, axis=1, initial=0) * math.sqrt(dispersion)
-    for (name, value), error, is_spare in zip(constants.items(), errors.tolist(), confounded, strict=True):
-        if is_spare:  # The others can make up for any value.
-            yield from ((0.0, name, each) for each in (0.0, math.copysign(1, value)))
-        elif abs(value) < _MOST_STANDARD_ERRORS * error:
-            yield abs(value) / error, name, 0.0
-        for step, nearest in _grids(value):
-            # Whole numbers and halves are likely enough beforehand to need less evidence.
-            separation = _LEAST_SEPARATION / 5 if nearest % 0.5 == 0 and step <= 1 else _LEAST_SEPARATION
-            if nearest and abs(value - nearest) < _MOST_STANDARD_ERRORS * error and error < step / separation:
-                yield _MOST_STANDARD_ERRORS * (nearest % 0.5 != 0) + abs(value - nearest) / error, name, nearest
-                break
+    lengths, values = np.hypot.reduce(root, axis=1, initial=0), np.array(list(constants.values()))
+    for place, (name, value) in enumerate(constants.items()):
+        if confounded[place]:  # The others can make up for any value.
+            yield from ((0.0, {name: each}) for each in (0.0, math.copysign(1, value)))
+        error = lengths[place] * math.sqrt(dispersion)
+        if error > _LOOSEST_PHASE and name in _phases(fit.template):
+            continue  # Any phase would pass, and be hidden in the frequency's last digits.
+        for priority, nearest in _round_values(value, error):
+            # The others follow by their regression on this one, as a phase must follow its frequency.
+            followed = values + root @ (root[place] / lengths[place]) * ((nearest - value) / lengths[place])
+            yield priority, dict(zip(constants, followed.tolist(), strict=True)) | {name: nearest}
 
 
-def _grids(value: float) -> Iterator[tuple[float, float]]:
-    """Yield the step and the nearest point of each family of round numbers, roundest first."""
-    if abs(value) < 16:
-        yield from ((step, round(value / step) * step) for step in (1.0, 0.5, math.pi / 2))
-        yield 1 / 3, round(value * 3) / 3
-    for digits in (1, 2, 3):
-        yield 10.0 ** (math.floor(math.log10(abs(value) or 1)) + 1 - digits), significant(value, digits)
+def _phases(template: Expression) -> list[str]:
+    angles = [part.args[0] for part in walk(template) if isinstance(part, Call) and part.function in ("sin", "cos")]
+    return [term.name for angle in angles for term, _ in as_sum(angle).terms if isinstance(term, Constant)]
 
 
-def is_round(value: float) -> bool:
-    return not math.isfinite(value) or any(value == nearest for _, nearest in _grids(value))
+def _round_values(value: float, error: float) -> Iterator[tuple[float, float]]:
+    """Yield zero and the roundest other number, each with a priority, if they are within the error of a value."""
+    if abs(value) < _MOST_STANDARD_ERRORS * error:
+        yield abs(value) / error, 0.0
+    for gap, ratio in nearest_round(value):
+        # Whole numbers and halves are likely enough beforehand to need less evidence.
+        is_likely = gap in (1, 0.5) and ratio.value % 0.5 == 0
+        separation = _LEAST_SEPARATION / 5 if is_likely else _LEAST_SEPARATION
+        if ratio.value and abs(value - ratio.value) < _MOST_STANDARD_ERRORS * error and error < gap / separation:
+            yield _MOST_STANDARD_ERRORS * (not is_likely) + abs(value - ratio.value) / error, ratio.value
+            return

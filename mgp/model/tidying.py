@@ -1,12 +1,163 @@
 """Rewrites that shorten a fitted expression without changing its value on the data."""
 
 import math
-from itertools import product as combinations
+from functools import lru_cache
+from itertools import combinations
+from itertools import product as all_choices
 
-from mgp.program.algebra import as_sum, linear, normalised, product
-from mgp.program.expression import Expression, Product, Sum, Variable, rebuilt, size
+from mgp.program import literal
+from mgp.program.algebra import as_sum, call, linear, normalised, product
+from mgp.program.expression import Call, Expression, Product, Sum, Variable, columns_used, map_constants, rebuilt, size
+from mgp.program.numbers import as_ratio, snapped
 
 _MOST_TERMS = 12
+_FITTED_ERROR = 1e-9  # Relative. The constants of an exact fit are as close as this to their true values.
+
+
+def tidied(law: Expression) -> Expression:
+    """Write a law as a person would. The result is not in normal form."""
+    return map_constants(_rescaled(factored(_rewritten(normalised(law)))), snapped)
+
+
+def _rewritten(expression: Expression) -> Expression:
+    """Apply, from the leaves up, the identities that show what a part of a law means."""
+    match expression := normalised(rebuilt(expression, _rewritten)):
+        case Call("exp", (argument,)):
+            return _exponential(_with_vertex(argument))
+        case Call(("sin" | "cos") as function, (Sum(phase, terms),)) if abs(phase) > math.pi / 2:
+            half_turns = round(phase / math.pi)
+            return linear([(call(function, Sum(phase - half_turns * math.pi, terms)), (-1) ** half_turns)])
+        case Product():
+            return _without_inner_fractions(expression)
+        case Sum():
+            return _with_squares(expression)
+    return expression
+
+
+def _factors(term: Expression) -> tuple[tuple[Expression, float], ...]:
+    return term.factors if isinstance(term, Product) else ((term, 1.0),)
+
+
+def _exponential(argument: Expression) -> Expression:
+    """exp(a·log(b)) → b**a"""
+    (constant, terms), powers = as_sum(argument), []
+    for term, coefficient in terms:
+        for base, exponent in _factors(term):
+            if isinstance(base, Call) and base.function == "log" and exponent == 1:
+                others = [pair for pair in _factors(term) if pair[0] != base]
+                powers.append((call("pow", base.args[0], linear([(product(others), coefficient)])), 1.0))
+                terms = tuple(pair for pair in terms if pair[0] != term)
+                break
+    return product([*powers, (call("exp", linear(terms, constant)), 1.0)])
+
+
+def _with_vertex(argument: Expression) -> Expression:
+    """a·x² + b·x → a·(x - m)² + c, which shows where a peak is"""
+    coefficients = dict(as_sum(argument).terms)
+    for term, slope in coefficients.items():
+        if isinstance(term, Variable) and (curvature := coefficients.get(square := Product(((term, 2.0),)), 0)) < 0:
+            shift = slope / curvature / 2
+            shifted = product([(linear([(term, 1.0)], shift), 2.0)])
+            changes = [(argument, 1.0), (term, -slope), (square, -curvature), (shifted, curvature)]
+            return _with_vertex(linear(changes, -curvature * shift**2))
+    return argument
+
+
+def _with_squares(expression: Sum) -> Expression:
+    """a² + 2ab + b² → (a + b)²"""
+    coefficients: dict[Expression, float] = dict(expression.terms) | {1.0: expression.constant}
+    roots = {
+        term: product([(base, exponent / 2) for base, exponent in _factors(term)])
+        for term, coefficient in coefficients.items()
+        if coefficient and (term == 1.0 or all(exponent % 2 == 0 for _, exponent in _factors(term)))
+    }
+    for first, second in combinations(roots, 2):
+        mixed = product([(roots[first], 1.0), (roots[second], 1.0)])
+        shift = coefficients.get(mixed, 0.0) / coefficients[first] / 2
+        if math.isclose(shift * shift, coefficients[second] / coefficients[first], rel_tol=_FITTED_ERROR):
+            square = product([(linear([(roots[first], 1.0), (roots[second], shift)]), 2.0)])
+            rest = [pair for pair in coefficients.items() if pair[0] not in (first, second, mixed)]
+            shorter = linear([*rest, (square, coefficients[first])])
+            return _with_squares(shorter) if isinstance(shorter, Sum) else shorter
+    return expression
+
+
+def _without_inner_fractions(expression: Product) -> Expression:
+    """1/(1 + K/x) → x/(x + K), where that is no longer"""
+    for base, exponent in expression.factors:
+        if isinstance(base, Sum) and exponent % 1 == 0:
+            below = {part: -power for term, _ in base.terms for part, power in _factors(term) if power < 0}
+            terms = [*base.terms, (1.0, base.constant)]
+            cleared = linear((product([(term, 1.0), *below.items()]), coefficient) for term, coefficient in terms)
+            others = [pair for pair in expression.factors if pair[0] != base]
+            other = product(
+                [*others, (cleared, exponent), *((part, -power * exponent) for part, power in below.items())]
+            )
+            if size(linear([(other, 2.0)])) < size(linear([(expression, 2.0)])):
+                return other
+    return expression
+
+
+def _rescaled(expression: Expression) -> Expression:
+    """Give each sum within a product the scale at which its numbers are simplest, and lead with a positive term."""
+    if not isinstance(expression, Sum | Product):
+        return rebuilt(expression, _rescaled)
+    (constant, terms), scaled = as_sum(expression), []
+    for term, coefficient in terms:
+        factors = []
+        for base, exponent in _factors(term):
+            if isinstance(base, Sum) and (scale := _best_scale(base, exponent, coefficient)) != 1:
+                base = Sum(base.constant / scale, tuple((part, number / scale) for part, number in base.terms))
+                coefficient *= scale**exponent
+            factors.append((_rescaled(base), exponent))
+        scaled.append((literal.product(factors), coefficient))
+    lead = next((place for place, (_, coefficient) in enumerate(scaled) if coefficient > 0), 0)
+    return literal.linear([scaled[lead], *scaled[:lead], *scaled[lead + 1 :]], constant)
+
+
+def _best_scale(base: Sum, exponent: float, outer: float) -> float:
+    """Choose which term of a sum gets a coefficient of 1. With no round numbers to go by, write x + K or 1 + u."""
+    numbers = [coefficient for _, coefficient in base.terms] + [base.constant] * bool(base.constant)
+    is_shift = len(columns_used(base)) == 1 and all(
+        isinstance(part, Variable) for part, _ in _factors(base.terms[0][0])
+    )
+    usual = (
+        numbers[0]
+        if (is_shift and len(base.terms) == 1 and exponent in (1, 2, -1, -2)) or not base.constant
+        else base.constant
+    )
+    scales = [sign * abs(number) for number in (usual, *numbers) for sign in (1, -1)[: 1 + (exponent % 1 == 0)]]
+
+    def clumsiness(scale: float) -> tuple[float, bool, bool]:
+        if abs(exponent * math.log(abs(scale)) + math.log(abs(outer))) > 500:
+            return math.inf, True, True
+        coefficient, inner = outer * scale**exponent, [number / scale for number in numbers]
+        return (
+            sum(map(_awkwardness, [coefficient, *inner])),
+            max(inner) < 0,
+            (coefficient if exponent % 2 else inner[0]) < 0,
+        )
+
+    return min([*scales, 1.0], key=clumsiness)
+
+
+def _awkwardness(number: float) -> float:
+    ratio = as_ratio(abs(number), _FITTED_ERROR)
+    return 4 if ratio is None else 0 if ratio.value == 1 else 1 if ratio.value % 1 == 0 and ratio.value < 100 else 2
+
+
+def with_whole_bases(expression: Expression) -> Expression:
+    """exp(0.693·x) → 2**x, where the base is close to a small whole number"""
+    match expression := rebuilt(expression, with_whole_bases):
+        case Call("exp", (argument,)):
+            (constant, terms), powers = as_sum(argument), []
+            for term, rate in terms:
+                base = math.exp(min(abs(rate), 10))
+                if 1.5 < base < 20 and abs(base - round(base)) < 0.01:
+                    powers.append((Call("pow", (base, linear([(term, math.copysign(1, rate))]))), 1.0))
+                    terms = tuple(pair for pair in terms if pair[0] != term)
+            return product([*powers, (call("exp", linear(terms, constant)), 1.0)])
+    return expression
 
 
 def multiplied_out(expression: Expression) -> Expression:
@@ -28,7 +179,7 @@ def _distributed(term: Expression) -> Expression:
         return term
     return linear(
         (product((part, 1.0) for part, _ in choice), math.prod(coefficient for _, coefficient in choice))
-        for choice in combinations(*choices)
+        for choice in all_choices(*choices)
     )
 
 
@@ -41,14 +192,16 @@ def shortened(expression: Expression) -> Expression:
     return expression
 
 
+@lru_cache(maxsize=2000)
 def factored(expression: Expression) -> Expression:
     """Take a common factor out of each sum, for as long as that makes the whole shorter."""
     best = expression = normalised(rebuilt(expression, factored))
     if isinstance(expression, Sum) and len(expression.terms) > 1:
         terms = [*expression.terms, (1.0, expression.constant)]
-        factors = [term.factors if isinstance(term, Product) else ((term, 1.0),) for term, _ in expression.terms]
+        factors = [_factors(term) for term, _ in expression.terms]
         shared = [factor for factor in factors[0] if all(factor in others for others in factors)]
-        for taken in [shared, *([factor] for group in factors for factor in group)]:
+        repeated = [factor for group in factors for factor in group if sum(factor in each for each in factors) > 1]
+        for taken in [shared, *([factor] for factor in dict.fromkeys(repeated))]:
             inverse = [(base, -exponent) for base, exponent in taken]
             rest = linear((product([(term, 1.0), *inverse]), coefficient) for term, coefficient in terms)
             best = min(best, product([*taken, (rest, 1.0)]), key=size)

@@ -8,11 +8,12 @@ import numpy as np
 
 from mgp.model.fitter import curvature, free_constants, measured
 from mgp.model.glm import Column, fit_linear
-from mgp.model.rounding import is_round, refitted
+from mgp.model.rounding import refitted
 from mgp.noise.base import Noise
 from mgp.program.algebra import as_sum
 from mgp.program.constants import constants_in, filled_in, template_of
 from mgp.program.expression import Expression, Product, Variable, evaluate, size
+from mgp.program.numbers import is_round
 from mgp.rows import Rows
 from mgp.search.proposal import Law, Proposal, Terms
 from mgp.tables.exclusions import least_rows

@@ -47,7 +47,8 @@ class Choice:
     def winner(self) -> Candidate:
         places, trust = range(len(self.costs)), min(2, self._tuning.standard_errors_of_trust * self._kurtosis_factor)
         near = [place for place in places if self._is_near(place, self._tuning.standard_errors)]
-        shortest = self._candidates[min(near, key=lambda place: (self._candidates[place].size, self.costs[place]))]
+        lengths = [max(each.size, self._tuning.short_enough) for each in self._candidates]
+        shortest = self._candidates[min(near, key=lambda place: (lengths[place], self.costs[place]))]
         safe = [place for place in places if not self._candidates[place].freedom]
         safest = min(safe, key=self.costs.__getitem__, default=None)
         return (

@@ -10,12 +10,13 @@ from mgp.model.fitter import Fit
 from mgp.model.formula import Formula, with_enough_digits
 from mgp.model.glm import without_dependent_terms
 from mgp.model.inference import after_search
-from mgp.model.rounding import is_round
 from mgp.model.tidying import unsigned
 from mgp.noise.links import LOG
 from mgp.noise.regression import RegressionNoise
+from mgp.program.algebra import normalised
 from mgp.program.constants import template_of
 from mgp.program.expression import Call, Expression, evaluate, map_constants
+from mgp.program.numbers import is_round
 from mgp.rows import Rows
 from mgp.search.candidates import Candidate, Fitter
 from mgp.search.choice import Choice
@@ -79,7 +80,9 @@ def rivals_of(winner: Candidate, near: list[Candidate]) -> list[Candidate]:
 
 
 def _shape(candidate: Candidate) -> tuple[Expression, ...]:
-    return tuple(map_constants(unsigned(each), lambda value: float(value != 0)) for each in candidate.expressions)
+    return tuple(
+        map_constants(normalised(unsigned(each)), lambda value: float(value != 0)) for each in candidate.expressions
+    )
 
 
 def front_of(candidates: list[Candidate], wanted: list[Candidate]) -> list[Candidate]:

@@ -40,6 +40,7 @@ class Tuning(NamedTuple):
     price_of_freedom: float = 1.0  # What a degree of freedom that the search spent hides from leave-one-out
     freedom_of_a_law: float = 1.7  # For each unit of its complexity
     standard_errors: float = 0.5  # A smaller formula wins from this far behind the best.
+    short_enough: int = 20  # In nodes. Among formulas this short, only the cost counts.
     standard_errors_of_trust: float = 0.75  # The same for one that was not searched for, times the kurtosis factor
     margin_of_a_noise: float = 3.0  # By which another noise model must beat the normal one
     # A classifier's loss falls far less for a visible gain in accuracy, and a search hides less of it.

@@ -122,7 +122,9 @@ def _arguments(factor: Factor) -> list[Term]:
 def _bent(law: Linearised, site: Site, term: Term, argument: Term, rng: Random) -> Term:
     """Multiply a term by the bend g(c·argument)^p that, with a power product, makes it most like the site should be."""
 
-    is_ratio = bool(argument.factors) and rng.random() < 0.5  # As in sin(u)/u, whose u no power product can stand in for
+    is_ratio = (
+        bool(argument.factors) and rng.random() < 0.5
+    )  # As in sin(u)/u, whose u no power product can stand in for
 
     def rank() -> list[tuple[int, float, float]]:
         values = law.values(argument)
@@ -138,7 +140,9 @@ def _bent(law: Linearised, site: Site, term: Term, argument: Term, rng: Random) 
     return _like(law, site, term.times(bend).times(total(argument, power=-power * is_ratio)), rng)
 
 
-def _best_factors(law: Linearised, site: Site, term: Term, logs: np.ndarray, powers: np.ndarray) -> list[tuple[int, float]]:
+def _best_factors(
+    law: Linearised, site: Site, term: Term, logs: np.ndarray, powers: np.ndarray
+) -> list[tuple[int, float]]:
     """Rank factors by how close each, to some power and times a power product, would bring a term to what is wanted."""
     slopes = site.slopes * site.values
     wanted = law.misfit + slopes * np.log(np.abs(site.values / law.values(term)))
@@ -150,7 +154,9 @@ def swap_factor(law: Linearised, site: Site, rng: Random) -> Term | None:
     term, shelf = site.term, law.library.log_factors
     kept = Term(*term[:2], tuple(rng.sample(term.factors, max(0, len(term.factors) - rng.choice((0, 1, 1, 1, 2))))))
     index, power = law.draw(
-        ("factor", site.place, kept), lambda: _best_factors(law, site, kept, shelf.on(len(law.misfit)), _BEND_POWERS), rng
+        ("factor", site.place, kept),
+        lambda: _best_factors(law, site, kept, shelf.on(len(law.misfit)), _BEND_POWERS),
+        rng,
     )
     return _like(law, site, kept.times(total(shelf.terms[index], power=power)), rng)
 
@@ -428,6 +434,7 @@ MOVES: dict[Move, float] = {
     prune: 20,
     replace: 5,
 }
+ON_CURVES: dict[Move, float] = MOVES | {add_wave: 8, split_term: 6, add_whole_factors: 2, swap_factor: 2, reuse_part: 1}
 AT_THE_ROOT = (add_whole_factors,)
 
 

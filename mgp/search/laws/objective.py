@@ -9,11 +9,12 @@ import numpy as np
 
 from mgp.engine.power_fitting import fit
 from mgp.engine.power_products import COS, SIN, TERM, Program, Relax, Trace, linearise, misfit_of
+from mgp.model.tidying import tidied
 from mgp.operators.convention import GLOBAL_RANDOM
 from mgp.program.expression import size
 from mgp.program.individual import Fit, Individual
 from mgp.program.tree import Tree
-from mgp.search.laws.complexity import FITTED_CONSTANT, constant_cost, structure_cost
+from mgp.search.laws.complexity import NATS_PER_UNIT, constant_cost, structure_cost
 from mgp.search.laws.nodes import Factor, from_trees
 from mgp.search.laws.normal_form import normalised
 from mgp.search.laws.programs import decode, encode
@@ -25,11 +26,12 @@ from mgp.search.proposal import Law
 
 EXACT = 1e-23  # Errors are floored here, so that the shortest of the exact laws wins.
 NEAR_EXACT = 1e-3
-NATS_PER_UNIT = 2.5  # Of complexity
+_FREE_COMPLEXITY = 2.5  # That of c·x, which takes no search
 _MOST_STRUCTURE, _LARGEST_EXPONENT = 42, 14
 _REAL_PRICE = 7.0  # In nats, of leaving an exponent as a real number
 _UNSAFE = 100.0  # Added to the loss of a law with a pole among the data, which keeps it out of the archive
 _IDLE_WAVE = 4.0  # The added complexity of a sine of fitted frequency that does not repeat
+_WILD = 1.0  # That of a curve that goes wrong just beyond the rows
 _RELAXATIONS = (Relax.ALL,) * 4 + (Relax.PRESENT,) * 2 + (Relax.UNROUND, Relax.POWERS) * 2
 _CASES = 48
 
@@ -137,7 +139,7 @@ class Objective:
         _, misfit, least = self._likeliest(output)
         standard_errors = np.sqrt(variances * error / max(1, table.length - constants)).tolist()
         costs = [
-            constant_cost(number, standard_error) if is_free and function == TERM else 0.0
+            constant_cost(number, standard_error, table.width) if is_free and function == TERM else 0.0
             for function, number, is_free, standard_error in zip(
                 program.functions.tolist(),
                 program.numbers[:, 0].tolist(),
@@ -146,15 +148,32 @@ class Objective:
                 strict=True,
             )
         ]
-        complexity = structure_cost(law) + sum(costs) + _IDLE_WAVE * _idle_waves(program, trace, costs) * (least > 1e-9)
+        complexity = structure_cost(law) + sum(costs) + _WILD * self._goes_wild(program)
+        if least > NEAR_EXACT**3:
+            complexity += _wave_surcharge(program, trace, costs, table.width)
         share = float(table.weights @ ((output[: table.length] - table.target) / table.spread) ** 2)
-        if not (share < math.inf and least < 1e3):
+        if not (share + complexity < math.inf and least < 1e3):
             return None
         # As in generalised cross-validation, or a few rows would be matched exactly by as many constants.
         expected = max(least / (1 - constants / (table.length + 0.5)) ** 2, EXACT)
         nodes = size(self._language.express(law)) if self._settings.max_size else round(complexity)
         cases = (misfit[: min(_CASES, table.length)] ** 2).astype(np.float32)
         return law, Fit(np.ones((1, 1)), share, expected, cases, nodes, round(complexity, 2))
+
+    def _goes_wild(self, program: Program) -> bool:
+        """Say whether a curve goes wrong just beyond the rows.
+
+        It may have a pole or no value there, take a sign that the target never has, or turn back for the first time.
+        """
+        table = self._table
+        if table.width > 2:
+            return False
+        probes, is_within = table.beyond
+        trace = linearise(program, probes, 0)[0]
+        low, high, steps = trace.values[0].min(), trace.values[0].max(), np.diff(trace.values[0])
+        turns_back = table.width == 1 and _has_both_signs(steps) and not _has_both_signs(steps[is_within[1:]])
+        changes_sign = low < 0 <= table.target.min() or high > 0 >= table.target.max()
+        return bool(not high - low < math.inf or _has_pole(program, trace) or changes_sign or turns_back)
 
     def _likeliest(self, output: np.ndarray) -> tuple[View, np.ndarray, float]:
         scored = []
@@ -175,10 +194,10 @@ class Objective:
     def express(self, individual: Individual) -> Law:
         law = from_trees(individual)
         # The fitter's leave-one-out loss already has a nat for each constant.
-        freedom = self._settings.tuning.freedom_of_a_law * (individual.fit.freedom - 1) - np.count_nonzero(
-            encode(law, self._table).free
-        )
-        return Law(self._language.express(law), max(freedom, 0.5))
+        freedom = self._settings.tuning.freedom_of_a_law * (
+            individual.fit.freedom - _FREE_COMPLEXITY
+        ) - np.count_nonzero(encode(law, self._table).free)
+        return Law(tidied(self._language.express(law)), max(freedom, 1.0))
 
     def _error_on_working_view(self, law: Factor) -> float:
         sample = self.residuals(law).working_view.sample
@@ -201,9 +220,16 @@ class Objective:
             np.abs(between.values[0] - (low + high) / 2).max() < high - low and np.isfinite(anywhere.values[0]).all()
         ):
             return False
-        bases = anywhere.bases[(program.functions != TERM) & (program.numbers[:, 0] < 0)]
-        crosses_zero = ((bases.min(axis=1) <= 0) & (bases.max(axis=1) >= 0)).any()
-        return not (crosses_zero or (program.numbers[:, 1:][:, table.crosses_zero] < 0).any())
+        return not (_has_pole(program, anywhere) or (program.numbers[:, 1:][:, table.crosses_zero] < 0).any())
+
+
+def _has_pole(program: Program, trace: Trace) -> bool:
+    """Say whether a divisor takes both signs."""
+    return any(map(_has_both_signs, trace.bases[(program.functions != TERM) & (program.numbers[:, 0] < 0)]))
+
+
+def _has_both_signs(values: np.ndarray) -> bool:
+    return values.min(initial=0) < 0 < values.max(initial=0)
 
 
 def _drop_idle_terms(program: Program, view: View) -> None:
@@ -213,13 +239,17 @@ def _drop_idle_terms(program: Program, view: View) -> None:
     program.numbers[(program.functions == TERM) & (effects < 100 * EXACT), 0] = 0.0
 
 
-def _idle_waves(program: Program, trace: Trace, costs: list[float]) -> int:
-    """Count the sines that have a fitted constant inside, and go through fewer than two cycles."""
-    return sum(
-        FITTED_CONSTANT in costs[place : program.ends[place]] and np.ptp(trace.arguments[place]) < 2 * math.tau
-        for place, function in enumerate(program.functions.tolist())
-        if function in (SIN, COS)
-    )
+def _wave_surcharge(program: Program, trace: Trace, costs: list[float], inputs: int) -> float:
+    """A sine with a fitted constant must earn its place by repeating, and may not hide a phase in its frequency."""
+    surcharge = 0.0
+    for place, function in enumerate(program.functions.tolist()):
+        inside = costs[place : program.ends[place]]
+        if function in (SIN, COS) and max(inside) > 1:
+            span, nearest = np.ptp(trace.arguments[place]), np.abs(trace.arguments[place]).min()
+            if (inputs == 1 and span < 0.9 * math.tau) or (len(inside) == 2 and nearest > 3 * span):
+                return math.inf
+            surcharge += _IDLE_WAVE * (span < 2 * math.tau)
+    return surcharge
 
 
 def description_length(individual: Individual, rows: int) -> float:

@@ -74,7 +74,9 @@ class Schedule:
         theme = _THEMES[runs % len(_THEMES)]
         for _ in range(_TRIES):
             start = restart(self._table, self._library, rng)
-            if (start := start and normalised(start, self._table)) and theme.admits(prefix_order(start), is_tuned=False):
+            if (start := start and normalised(start, self._table)) and theme.admits(
+                prefix_order(start), is_tuned=False
+            ):
                 return self._run(name, [start], max(spare, 1.7 * structure_cost(start)), theme)
         return self._run(name, first_starts(self._table), spare, theme)
 

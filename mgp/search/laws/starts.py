@@ -124,10 +124,17 @@ def _best_rational(view: View, library: Library, rng: Random) -> Factor | None:
 def _likely_waves(view: View, library: Library) -> list[Term]:
     """List the sines and cosines that best explain what a power product leaves."""
     terms, values = library.atoms
-    waves = [place for place, term in enumerate(terms) if [each[:2] for each in term.factors] in ([(SIN, 1)], [(COS, 1)])]
+    waves = [
+        place for place, term in enumerate(terms) if [each[:2] for each in term.factors] in ([(SIN, 1)], [(COS, 1)])
+    ]
     weights, logs = view.log_weights, np.log(np.abs(view.target) + 1e-300)
     ranked = shortlist(values[waves], weights, view.log_basis, logs * weights)[:2]
-    ranked += shortlist(values[waves], view.sample.scales, orthonormal(view.sample.scales[None]), view.sample.target * view.sample.scales)[:2]
+    ranked += shortlist(
+        values[waves],
+        view.sample.scales,
+        orthonormal(view.sample.scales[None]),
+        view.sample.target * view.sample.scales,
+    )[:2]
     return [terms[waves[index]] for index in dict(ranked)]
 
 

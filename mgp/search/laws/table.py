@@ -10,7 +10,6 @@ from scipy.stats import rankdata
 
 from mgp.engine.lanes import BLOCK_ROWS
 from mgp.engine.power_products import SIGNED, WITH_ZEROS, Sample
-from mgp.program.expression import significant
 from mgp.rows import Rows, mean_and_spread
 from mgp.search.laws.nodes import Term
 from mgp.search.laws.regression import orthonormal
@@ -83,13 +82,20 @@ class Table:
         return first, second
 
     @cached_property
-    def is_coarse(self) -> bool:
-        """Whether the target has so few digits, or so few values, that it was measured rather than computed."""
-        values = self.target[:50].tolist()
-        is_short = all(value == significant(value, 5) for value in values) and not all(
-            value % 1 == 0 for value in self.inputs[:, :50].ravel()
+    def beyond(self) -> tuple[Sample, np.ndarray]:
+        """Points along the diagonal of the rows' box and past its ends, and which of them are within it."""
+        low, high = self.inputs.min(axis=1), self.inputs.max(axis=1)
+        start = np.where(low < 0, low - (high - low) / 2, np.maximum(low - (high - low) / 2, low / 10))
+        points = np.linspace(start, high + 1.5 * (high - low), 2 * BLOCK_ROWS, axis=1)
+        return self.sample(points, *np.ones((2, 2 * BLOCK_ROWS)), math.inf), (low[0] < points[0]) & (
+            points[0] < high[0]
         )
-        return is_short or len(np.unique(self.target)) < self.length / 2
+
+    @cached_property
+    def is_coarse(self) -> bool:
+        """Whether the table looks measured rather than computed: its target has ties, or it has categories."""
+        has_ties = len(np.unique(self.target)) < 0.98 * self.length
+        return has_ties or any(len(np.unique(values)) == 2 for values in self.inputs)
 
     def agreement(self, residuals: np.ndarray, columns: tuple[int, ...]) -> float:
         """Return how often neighbours in these columns miss on the same side: 0 for noise, and at most 1."""

@@ -10,7 +10,7 @@ from mgp.operators.convention import GLOBAL_RANDOM
 from mgp.program.individual import Individual
 from mgp.program.tree import Tree
 from mgp.search.laws.library import Library
-from mgp.search.laws.moves import AT_THE_ROOT, MOVES, Move, times
+from mgp.search.laws.moves import AT_THE_ROOT, MOVES, ON_CURVES, Move, times
 from mgp.search.laws.nodes import Factor, Term, from_trees, prefix_order, to_tree, total, whole
 from mgp.search.laws.objective import Objective
 from mgp.search.laws.screening import Linearised, Site
@@ -25,7 +25,7 @@ class Variation:
         self._table, self._objective, self._functions = table, objective, functions
         self._library = library
         self._linearised = lru_cache(maxsize=64)(self._linearise)
-        self._moves, self._chances = list(MOVES), list(accumulate(MOVES.values()))
+        self._moves, self._chances = list(MOVES), list(accumulate((ON_CURVES if table.width == 1 else MOVES).values()))
 
     def _linearise(self, law: Factor) -> Linearised:
         return Linearised(law, self._objective.residuals(law).working_view, self._library, self._functions)
