@@ -204,3 +204,9 @@ def test_five_rows_are_not_interpolated(seed):
     model = fit(np.arange(1.0, 6)[:, None], [2.1, 3.9, 6.2, 7.8, 10.1], seed)
     assert len(model.constants_) <= 2
     assert np.ptp(model.predict_interval([[3.0]])) > 0.3
+
+
+@pytest.mark.parametrize("y", [np.full(12, 5), 2 ** np.arange(12)], ids=["constant", "exact"])
+def test_whole_numbers_with_no_scatter_get_no_poisson_errors(y):
+    table = fit(np.arange(12.0)[:, None], y).constants_
+    assert (table.error < 1e-6).all()

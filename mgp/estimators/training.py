@@ -14,7 +14,7 @@ class Training(NamedTuple):
     labels: np.ndarray
     target: str  # Its name
     sample_weights: np.ndarray
-    precisions: np.ndarray  # The inverse squares of any error bars, scaled to a mean of 1
+    precisions: np.ndarray  # Weights that do not stand for repeats: of classes, or from error bars and with a mean of 1
     sigma: float | None  # The known error of an observation of average weight
 
     @property

@@ -12,7 +12,7 @@ from mgp.model.display import Display, quoted, short
 from mgp.model.formula import Formula
 from mgp.model.scores import Sample, Trial, is_stated
 from mgp.model.text_table import Table
-from mgp.model.uncertainty import PREDICTION
+from mgp.model.uncertainty import KNOWN_DISPERSION, PREDICTION
 
 Block: TypeAlias = str | Table | Display  # A display stands for its equations alone.
 
@@ -20,7 +20,6 @@ FLATTERS = "The formula was fitted to these same rows, which flatters it."
 
 _MOST_CLASSES_IN_A_TABLE = 12
 _LEVEL_OF_CHI_SQUARE = 0.01
-_FREEDOM_OF_KNOWN_ERRORS = 1e9
 
 
 def formula_blocks(formula: Formula, has_class_weights: bool = False) -> list[Block]:
@@ -83,7 +82,7 @@ def noise_blocks(formula: Formula, sample: Sample | None, is_fitted: bool) -> li
         + "the square root of the formula's value.",
         "robust": f"Most rows lie within {short(2 * scale, 2)} of the formula, and wild ones have next to no say.",
     }[formula.noise]
-    if uncertainty.residual_freedom >= _FREEDOM_OF_KNOWN_ERRORS and formula.noise == "normal":
+    if uncertainty.residual_freedom >= KNOWN_DISPERSION and formula.noise == "normal":
         words = "Rows are taken to scatter by their own error bars."
     drivers = dict.fromkeys(
         "the prediction" if each.along == PREDICTION else quoted(formula.inputs.definitions[each.along].column)

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.special import fdtrc, ndtr, stdtrit
 
 from mgp.model.fitter import Bounds, Curvature, Fit, curvature, measured
-from mgp.model.uncertainty import NORMAL_SCORES, PREDICTION, Trend, Uncertainty
+from mgp.model.uncertainty import KNOWN_DISPERSION, NORMAL_SCORES, PREDICTION, Trend, Uncertainty
 from mgp.noise.regression import Normal, RegressionNoise
 from mgp.program.constants import constants_in, with_values
 from mgp.program.expression import Constant, Expression, columns_used
@@ -88,7 +88,7 @@ def _scatter(fit: Fit, rows: Rows, ridge: float, sigma: float | None) -> _Scatte
     pearson = float(np.square((y - fit.mean) * noise.root_weights(y, fit.mean))[0] @ rows.counts)
     dispersion, unit = noise.dispersion(pearson, residual_freedom), noise.scale if isinstance(noise, Normal) else 1.0
     if sigma is not None and type(noise) is Normal:
-        dispersion, residual_freedom = (sigma / unit) ** 2, math.inf
+        dispersion, residual_freedom = (sigma / unit) ** 2, KNOWN_DISPERSION
     residuals = ((y - fit.mean) / noise.deviation(fit.mean))[0]
     return _Scatter(
         residuals, found._replace(root=found.root / math.sqrt(noise.information)), dispersion, residual_freedom, unit
@@ -105,7 +105,7 @@ def _uncertainty(fit: Fit, scatter: _Scatter, notes: list[str], inflation: float
         tuple(errors.tolist()),
         tuple(notes),
         tuple(map(tuple, kept)),
-        min(scatter.residual_freedom, 1e9),
+        scatter.residual_freedom,
         deviation * scatter.unit,
     )
 

@@ -62,8 +62,8 @@ class Trial(NamedTuple):
 
 
 def is_stated(formula: Formula) -> bool:
-    """Say whether the user gave the formula's form. Only a search's intervals rest on the residuals' own quantiles."""
-    return formula.uncertainty is not None and not formula.uncertainty.quantiles
+    """Say whether the user gave the formula's form."""
+    return formula.uncertainty is not None and formula.uncertainty.is_stated
 
 
 def with_gaps(formula: Formula, X: ArrayLike) -> dict[int, np.ndarray]:

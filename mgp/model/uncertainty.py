@@ -16,6 +16,7 @@ from mgp.program.expression import Expression, renumbered
 
 PREDICTION = -1  # In place of an input's number
 NORMAL_SCORES = np.linspace(-4, 4, 33)  # Where the quantiles of the residuals are kept
+KNOWN_DISPERSION = 1e9  # The residual freedom of a fit whose error bars were given
 _BLOCK_ROWS = 8192
 
 
@@ -41,6 +42,11 @@ class Uncertainty(NamedTuple):
     trends: tuple[Trend, ...] = ()
     quantiles: tuple[float, ...] = ()  # Of the standardised residuals. Without them, the noise model's hold.
     is_nonnegative: bool = False  # Whether the target was, in training
+
+    @property
+    def is_stated(self) -> bool:
+        """Whether the user gave the formula's form. Only a search's intervals rest on the residuals' own quantiles."""
+        return not self.quantiles
 
     def constants(self, level: float = 0.95) -> pd.DataFrame:
         """Tabulate the constants, with their standard errors and confidence limits."""

@@ -145,7 +145,8 @@ class Poisson(RegressionNoise):
         return cls()
 
     def deviance(self, y: np.ndarray, mean: np.ndarray) -> np.ndarray:
-        return np.where(y > 0, y * _twice_the_gap(mean / np.where(y > 0, y, 1)), np.where(mean >= 0, 2 * mean, np.nan))
+        with np.errstate(all="ignore"):
+            return np.where(y > 0, y * _twice_the_gap(mean / y), np.where(mean >= 0, 2 * mean, np.nan))
 
     def deviation(self, mean: np.ndarray) -> np.ndarray:
         return np.sqrt(np.maximum(mean, 1e-100))
@@ -154,7 +155,7 @@ class Poisson(RegressionNoise):
         return np.log(y[0] + 1 / 6) / 2  # Their correction, which keeps a count of zero finite
 
     def dispersion(self, pearson: float, residual_freedom: float) -> float:
-        return pearson / residual_freedom if special.chdtrc(residual_freedom, pearson) < 0.01 else 1.0
+        return 1.0 if 0.001 < special.chdtr(residual_freedom, pearson) < 0.99 else pearson / residual_freedom
 
     def quantile(self, chance: float, mean: np.ndarray, spread: np.ndarray, residual_freedom: float) -> np.ndarray:
         from scipy.stats import nbinom  # Half a second, which only an interval should pay

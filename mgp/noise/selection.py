@@ -16,7 +16,9 @@ def check_noise(name: str, has_sigma: bool, may_pick: bool) -> None:
 def possible_noises(name: str, rows: Rows, has_sigma: bool = False) -> list[Noise]:
     """Return the named model, or for "auto" all that the target allows, the normal one first."""
     y, names = rows.targets, [name]
-    if name == "auto":
+    if name == "auto" and y.min() == y.max():
+        names = ["normal"]
+    elif name == "auto":
         # Known error bars leave no room for another law of the variance.
         is_count = y.min() >= 0 and y.any() and not (y % 1).any() and not has_sigma
         names = ["normal", "robust"] + ["relative"] * bool(y.all() and not has_sigma) + ["poisson"] * bool(is_count)

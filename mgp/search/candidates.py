@@ -39,9 +39,9 @@ class Candidate(NamedTuple):
 class Fitter:
     """Makes candidates on one set of rows. Proposals share many terms, whose columns are kept."""
 
-    def __init__(self, rows: Rows) -> None:
-        self.rows = rows
-        self._column = lru_cache(_CACHE_BYTES // rows.weights.nbytes)(partial(_supported_column, rows=rows))
+    def __init__(self, rows: Rows, needs_support: bool = True) -> None:
+        self.rows, column_of = rows, _supported_column if needs_support else Column.of
+        self._column = lru_cache(_CACHE_BYTES // rows.weights.nbytes)(partial(column_of, rows=rows))
 
     def __call__(self, proposal: Proposal, noise: Noise, loss_to_beat: float = math.inf) -> Candidate | None:
         """Return None if the proposal fails on some row. A law whose loss is above `loss_to_beat` is not refitted."""
@@ -112,7 +112,7 @@ class Fitter:
 def _supported_column(term: Expression, rows: Rows) -> Column:
     """A term that is flat on all but a handful of rows says who they are and fits their noise, so it counts as flat."""
     column, least = Column.of(term, rows), min(least_rows(rows.observations.sum()), rows.length // 4)
-    if 0 < column.spread < math.inf and any(_support(part, rows) < least for part, _ in as_sum(term).terms):
+    if 0 < column.spread < math.inf and any(0 < _support(part, rows) < least for part, _ in as_sum(term).terms):
         return column._replace(spread=0.0)
     return column
 

@@ -32,6 +32,7 @@ class Settings(NamedTuple):
     noise: str = "auto"
     sigma: float | None = None  # The known error of an observation of average weight
     seeks_laws: bool = True  # Whether near-exact formulas have all their constants refitted and rounded
+    needs_support: bool = True  # Whether a term that acts on only a handful of rows is dropped
     tuning: Tuning = Tuning()
     share: float = 1.0  # Of the toolbox's budget, for this phase
     starts: tuple[list[Tree], ...] = ()  # The archive of the toolbox's last phase

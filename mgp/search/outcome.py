@@ -55,7 +55,7 @@ def conclude(pool: Pool, finalists: list[Candidate], rows: Rows, settings: Setti
     def formula_of(candidate: Candidate) -> Formula:
         fitted_on, optimism = pool.rows, choice.optimism(candidate)
         if candidate is winner and rows.length > pool.rows.length:
-            refitted = Fitter(rows)(candidate.proposal, noise)
+            refitted = Fitter(rows, needs_support=False)(candidate.proposal, noise)
             if refitted and settings.admit(refitted.expressions):
                 return _formula(refitted, rows, optimism, True, settings, blank)
         return _formula(candidate, fitted_on, optimism, candidate is winner, settings, blank)

@@ -116,8 +116,10 @@ class PaperMethod(BaseEstimator):
             _ = kernel.compiled
 
     def plan(self, settings: Settings, is_classifier: bool) -> Plan:
-        """The paper has one phase, on all the rows, and neither picks a noise model nor rounds constants."""
-        settings = settings._replace(noise=settings.noise.replace("auto", "normal"), seeks_laws=False)
+        """The paper has one phase, on all the rows, and leaves the noise model and the chosen features as they are."""
+        settings = settings._replace(
+            noise=settings.noise.replace("auto", "normal"), seeks_laws=False, needs_support=False
+        )
         return Plan((Phase(self.set_up, at_constant),), settings, most_rows=None, has_references=False)
 
     def set_up(self, rows: Rows, settings: Settings) -> Setup:

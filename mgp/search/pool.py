@@ -34,7 +34,7 @@ class Pool:
 
     def __init__(self, rows: Rows, noises: Sequence[Noise], settings: Settings) -> None:
         self.rows, self.noises, self._settings, self._tuning = rows, list(noises), settings, settings.tuning
-        self.fitter = Fitter(rows)
+        self.fitter = Fitter(rows, settings.needs_support)
         self._entries: dict[_Entry, None] = {}
         self._polished: set[tuple[str, Expression]] = set()
         self._fitted: dict[str, dict[_Entry, Candidate | None]] = {noise.name: {} for noise in noises}
