@@ -26,7 +26,7 @@ def run(options: argparse.Namespace) -> None:
     from mgp.baselines import paper_systems
     from mgp.studies import paper
     from mgp.studies.study import Study
-    from mgp.tables.cells import to_csv
+    from mgp.tables.writing import to_csv
 
     is_wind, count = options.kind == "wind", options.problems
     systems = paper.wind_systems() if is_wind else paper_systems()

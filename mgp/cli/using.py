@@ -67,9 +67,10 @@ def predict(options: argparse.Namespace) -> None:
     import pandas as pd
 
     from mgp.cli.data import grid_for, load_formula, positive_column
-    from mgp.tables.cells import as_text, find_column, to_csv
+    from mgp.tables.cells import find_column, stripped
     from mgp.tables.reading import without_filler
     from mgp.tables.target import warn_of_rows
+    from mgp.tables.writing import to_csv
 
     if options.sigma and options.interval is None:
         raise ValueError("--sigma changes only the limits, so it needs --interval")
@@ -80,7 +81,7 @@ def predict(options: argparse.Namespace) -> None:
     inner = grid.loc[: table.index.max() if len(table) else 0]
     table = inner if grid.shape[1] == 1 else table  # In one column, a blank row can only be a gap.
     warn_of_rows(inner.index.difference(table.index), "without data will get no prediction")
-    columns = {name: as_text(table[name]) for name in (find_column(each, table.columns) for each in options.keep)}
+    columns = {name: stripped(table[name]) for name in (find_column(each, table.columns) for each in options.keep)}
     columns[f"predicted {formula.target}"] = formula.predict(table)
     if options.interval is not None:
         check_number("--interval", options.interval, Real, 0.0001, 0.9999)

@@ -12,7 +12,7 @@ from scipy import stats
 
 from mgp.checks import check_choice
 from mgp.files import write_atomically, write_figure
-from mgp.tables.cells import to_csv
+from mgp.tables.writing import to_csv
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -14,7 +14,7 @@ from mgp.program import literal
 from mgp.program.constants import constants_in
 from mgp.program.expression import Constant, Expression, Variable, columns_used, evaluate
 from mgp.program.parsing import groups_in, names_in, parse_typed, unknowns_in
-from mgp.tables.cells import as_numbers, listed, loose, series, try_numbers
+from mgp.tables.cells import as_numbers, listed, loose, named_columns, try_numbers
 from mgp.tables.inputs import Definition, Inputs, InputWarning, column_names, learn_inputs, of_times
 from mgp.tables.times import SEASONS, holds_times, read_times
 
@@ -106,7 +106,7 @@ class Statement:
             raise ValueError(f"There is no column {listed(absent)} to group by. The columns are {listed(available)}")
         if both := [name for name in grouping if name in numeric]:
             raise ValueError(f"{listed(both)} is used both as a number and as a group. Copy it to a second column.")
-        cells = {name: series(table, available.index(name)).rename(name) for name in (*numeric, *grouping)}
+        cells = dict(named_columns(table, available, dict.fromkeys((*numeric, *grouping))))
         times = {name: read_times(cells[name]) for name in numeric if holds_times(cells[name])}
         numbers = {
             name: times[name][0]

@@ -20,7 +20,7 @@ from mgp.identity import identity
 from mgp.problems import Problem
 from mgp.studies.runs import Batch, Runner
 from mgp.studies.store import Store
-from mgp.tables.cells import to_csv
+from mgp.tables.writing import to_csv
 
 _BATCH_SECONDS = 0.25  # Long beside the cost of a call, and short enough for the workers to finish together
 _MOST_BATCHES_A_SECOND = 50  # With many workers the batches grow, so that the driver keeps up.

@@ -1,17 +1,17 @@
 """What a column's cells mean, whichever library or file they came from."""
 
-import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 # In a column of numbers these mean that there is no value. Among categories they are names like any other.
 NO_VALUE = frozenset(["", "na", "n/a", "#n/a", "#na", "nan", "<na>", "null", "none", "?", "-", "--", "–", "—", "."])
 _TRUTH = {"true": "1", "false": "0"}
-_FORMULA = re.compile(r"(?=[=+\-@\t\r])(?![+-][\d.]+(?:[eE][+-]?\d+)?$)")  # A signed number is none.
 
 
 def is_frame(table: Any) -> bool:
@@ -23,15 +23,20 @@ def as_frame(table: Any) -> Any:
     return table.to_pandas(date_as_object=False) if hasattr(table, "column_names") else table
 
 
-def series(table: Any, position: int) -> pd.Series:
-    """Return one column of a pandas or Polars frame."""
-    if isinstance(table, pd.DataFrame):
-        return table.iloc[:, position]
-    column = table[table.columns[position]]
+def named_columns(table: Any, names: Sequence[str], needed: Collection[str]) -> Iterator[tuple[Any, pd.Series]]:
+    """Yield some columns of a pandas or Polars frame, whose columns are taken to have these names."""
+    if isinstance(table, pd.DataFrame):  # `items` is several times quicker than asking for each column.
+        table = table.set_axis(pd.Index(names, object), axis=1)
+        return iter((table if tuple(needed) == tuple(names) else table[list(needed)]).items())
+    columns = dict(zip(names, table.get_columns(), strict=True))
+    return ((name, _from_polars(columns[name], name)) for name in needed)
+
+
+def _from_polars(column: Any, name: str) -> pd.Series:
     if getattr(column.dtype, "time_zone", None):  # `to_numpy` would give the time in Greenwich.
         column = column.dt.replace_time_zone(None)
     is_category = str(column.dtype).startswith(("Categorical", "Enum"))
-    return pd.Series(column.to_numpy(), name=column.name, dtype="category" if is_category else None)
+    return pd.Series(column.to_numpy(), name=name, dtype="category" if is_category else None)
 
 
 def is_numeric(column: pd.Series) -> bool:
@@ -49,10 +54,32 @@ def as_text(column: pd.Series) -> np.ndarray:
     return np.array([*(unicodedata.normalize("NFC", text_of(cell)) for cell in distinct), ""], object)[codes]
 
 
+def stripped(column: pd.Series) -> pd.Series:
+    """Return the text as a column of pyarrow's, which is far quicker than `as_text` where most cells differ."""
+    text = column if isinstance(column.dtype, pd.StringDtype) else pd.Series(as_text(column), column.index)
+    return text.astype("string[pyarrow]").str.strip().fillna("")
+
+
+def cast_cells(cells: pa.Array, kind: str = "double") -> np.ndarray | None:
+    """Return text as numbers, or None unless every cell is plainly a number of this type, or is null."""
+    try:
+        cells[:100].cast(kind)  # pyarrow is slow to fail, since it goes on to the end.
+        numbers = np.array(cells.cast(kind))
+    except pa.ArrowInvalid:
+        return None
+    return numbers if np.isnan(numbers).sum() == cells.null_count else None
+
+
+def gaps_as_null(cells: pa.Array) -> pa.Array:
+    return pc.if_else(pc.is_in(pc.ascii_lower(cells), pa.array(NO_VALUE)), None, cells)
+
+
 def try_numbers(column: pd.Series) -> tuple[np.ndarray, np.ndarray]:
     """Return each cell's number or NaN, and which cells hold something that is not a number."""
     if is_numeric(column):
-        return column.to_numpy(float, na_value=np.nan), np.zeros(len(column), bool)
+        return column.to_numpy(float), np.zeros(len(column), bool)
+    if isinstance(column.dtype, pd.StringDtype) and (plain := cast_cells(gaps_as_null(pa.array(column)))) is not None:
+        return plain, np.zeros(len(column), bool)
     codes, distinct = pd.factorize(column)
     words = [text_of(cell).lower() for cell in distinct] + [""]
     numbers = np.array([_number(_TRUTH.get(word, word)) for word in words])
@@ -69,7 +96,8 @@ def _number(word: str) -> float:
 def as_numbers(column: pd.Series, advice: str = "") -> np.ndarray:
     """Return the numbers, with NaN where there is none, or name the first cell that is something else."""
     numbers, strange = try_numbers(column)
-    for row in np.flatnonzero(strange | np.isinf(numbers))[:1]:
+    if (wrong := strange | np.isinf(numbers)).any():
+        row = int(wrong.argmax())
         place, cell = place_of(column, row), text_of(column.iloc[row])
         raise ValueError(f"Column {column.name!r} must hold finite numbers, but {place} has {cell!r}.{advice}")
     return numbers
@@ -100,17 +128,3 @@ def loose(name: str) -> str:
 def listed(names: Iterable[object], most: int = 20) -> str:
     names = list(names)
     return ", ".join(map(repr, names[:most])) + (f" and {len(names) - most} more" if len(names) > most else "")
-
-
-def inert(text: pd.Series) -> pd.Series:
-    """Put an apostrophe before text that a spreadsheet would run as a formula."""
-    if is_numeric(text):
-        return text
-    live = {cell: f"'{cell}" for cell in text.dropna().unique() if isinstance(cell, str) and _FORMULA.match(cell)}
-    return text.astype(object).map(lambda cell: live.get(cell, cell)) if live else text
-
-
-def to_csv(table: pd.DataFrame) -> str:
-    """Return CSV in which all text, the header's too, is `inert`."""
-    safe = pd.DataFrame({place: inert(table.iloc[:, place]) for place in range(table.shape[1])})
-    return safe.to_csv(index=False, header=inert(pd.Series(table.columns)).tolist(), lineterminator="\n")

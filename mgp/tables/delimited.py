@@ -5,23 +5,22 @@ import gzip
 import io
 import math
 import re
-import warnings
-from functools import partial
-from itertools import chain, islice, takewhile
+from collections import Counter
+from itertools import islice, takewhile
+from operator import itemgetter
 from pathlib import Path
 
 import charset_normalizer
 import pandas as pd
+import pyarrow as pa
 
-from mgp.tables.cells import as_text, is_numeric, loose, place_of
 from mgp.tables.layout import SAMPLE_ROWS, Layout, find_header, has_quantity, mentions, names_of
-from mgp.tables.separators import needs_respelling, plain_numbers
+from mgp.tables.separators import typed_columns
 
 _SEPARATORS = "\t;|,"  # In order of preference: a decimal comma is as regular as the semicolon beside it.
 _SPACES = " "
+_LINE = re.compile(r".*\n|.+")
 _ROW_NAMES = "row names\0"  # No header can hold this.
-# Before 3.1, pandas by default drops every digit after the 17th, leading zeros included.
-_EVERY_DIGIT = {"float_precision": "round_trip"} if [*map(int, pd.__version__.split(".")[:2])] < [3, 1] else {}
 
 
 def read_text(path: Path, wanted: set[str], verbatim: set[str], layout: Layout) -> pd.DataFrame:
@@ -34,13 +33,21 @@ def read_text(path: Path, wanted: set[str], verbatim: set[str], layout: Layout) 
     header = [_ROW_NAMES] * _has_row_names(header, lines[start:], separator) + header
     spare = max(map(len, [header, *rows[start:]])) - len(header)  # Rows may end in separators that the header lacks.
     names = names_of(header + [""] * spare)
-    parse = partial(_parse, text.encode(), separator, names, start)
-    table = parse(as_text=[name for name in names if loose(name) in verbatim])
+    table = pd.read_csv(
+        io.BytesIO(text.encode()),
+        sep=r"\s+" if separator == _SPACES else separator,
+        names=names,
+        index_col=False,
+        skiprows=start,
+        skip_blank_lines=False,
+        skipinitialspace=True,
+        keep_default_na=False,
+        na_values=[""],
+        dtype=pd.ArrowDtype(pa.string()),
+    )
+    table.index = pd.RangeIndex(start + 1, start + 1 + len(table), name="line")
     _check_lines(table, separator, names[len(header) :], '"' in text)
-    free = [name for name in names if loose(name) not in verbatim and table[name].dtype.kind not in "biu"]
-    if layout.decimal or separator == ";" or needs_respelling(table[free], chain(*rows[start:])):
-        table = table.assign(**plain_numbers(parse(as_text=names)[free], separator, layout.decimal))
-    return table.drop(columns=_ROW_NAMES, errors="ignore")
+    return typed_columns(table.drop(columns=_ROW_NAMES, errors="ignore"), verbatim, separator, layout.decimal)
 
 
 def _decoded(content: bytes) -> str:
@@ -50,7 +57,7 @@ def _decoded(content: bytes) -> str:
     ).best()
     if text is None or "\0" in str(text):
         raise ValueError('it is not text in UTF-8, UTF-16 or Windows-1252. Save it as "CSV UTF-8", xlsx or Parquet.')
-    return str(text).replace("\r\n", "\n").replace("\r", "\n")
+    return io.IncrementalNewlineDecoder(None, translate=True).decode(str(text), final=True)
 
 
 def _is_remark(line: str) -> bool:
@@ -59,9 +66,8 @@ def _is_remark(line: str) -> bool:
 
 def _top(text: str, layout: Layout) -> list[str]:
     """Return the lines by which the layout is judged."""
-    start = text[:10_000_000]
-    remarks = sum(1 for _ in takewhile(_is_remark, io.StringIO(start)))
-    return list(islice(io.StringIO(start), max(remarks, layout.header or 0) + SAMPLE_ROWS))
+    remarks = sum(1 for _ in takewhile(_is_remark, map(itemgetter(0), _LINE.finditer(text))))
+    return [line[0] for line in islice(_LINE.finditer(text), max(remarks, layout.header or 0) + SAMPLE_ROWS)]
 
 
 def _cells(lines: list[str], separator: str) -> list[list[str]]:
@@ -71,22 +77,24 @@ def _cells(lines: list[str], separator: str) -> list[list[str]]:
 
 
 def _separator(lines: list[str], wanted: set[str]) -> str:
-    """Let the sniffer pick among those that bring out the wanted names, and are on the most lines."""
+    """Pick the one that brings out the wanted names, then is on the most lines, and then parts them most evenly."""
     data = [line for line in lines if not _is_remark(line)]
     later = data[len(data) // 2 :][:40]  # A title would mislead.
-    merits = {each: (mentions(_cells(lines, each), wanted), sum(each in line for line in data)) for each in _SEPARATORS}
-    names_found, lines_parted = best = max(merits.values())
+
+    def merit(separator: str) -> tuple[int, int, int]:
+        widths = Counter(len(row) for row in _cells(later, separator) if len(row) > 1)
+        names_found = mentions(_cells(lines, separator), wanted)
+        return names_found, sum(separator in line for line in data), max(widths.values(), default=0)
+
+    merits = {each: merit(each) for each in _SEPARATORS if each == "," or any(each in line for line in data)}
+    best = max(merits, key=merits.__getitem__)
+    names_found, lines_parted, _ = merits[best]
     if _is_spaced(data, later):
         names_by_spaces = mentions(_cells([line.lstrip("# ") for line in lines], _SPACES), wanted)
         is_parted = 2 * lines_parted > len(data) and ("," in data[0] or "\t" in later[0])
         if names_by_spaces > names_found or not (names_found or is_parted):
             return _SPACES
-    sniffer = csv.Sniffer()
-    sniffer.preferred = [each for each in _SEPARATORS if merits[each] == best] if lines_parted else [","]
-    try:
-        return sniffer.sniff(re.sub(r'"[^"]*"|\'', "", "".join(later)), "".join(sniffer.preferred)).delimiter
-    except csv.Error:  # One column, or ragged rows, whose line reading will name
-        return sniffer.preferred[0]
+    return best
 
 
 def _is_spaced(data: list[str], later: list[str]) -> bool:
@@ -131,33 +139,15 @@ def _has_row_names(header: list[str], lines: list[str], separator: str) -> bool:
     return separator != "," and (is_counted or (len(set(names)) == len(names) and not has_quantity(names)))
 
 
-def _parse(content: bytes, separator: str, names: list[str], skipped: int, as_text: list[str]) -> pd.DataFrame:
-    with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
-        table = pd.read_csv(
-            io.BytesIO(content),
-            sep=r"\s+" if separator == _SPACES else separator,
-            names=names,
-            index_col=False,
-            skiprows=skipped,
-            skip_blank_lines=False,
-            skipinitialspace=True,
-            keep_default_na=False,
-            na_values=[""],
-            dtype=dict.fromkeys(as_text, "string"),
-            **_EVERY_DIGIT,
-        )
-    return table.set_axis(pd.RangeIndex(skipped + 1, skipped + 1 + len(table), name="line"))
-
-
 def _check_lines(table: pd.DataFrame, separator: str, spare: list[str], has_quotes: bool) -> None:
     """Refuse a stray or missing separator, which shifts a row, and a stray quotation mark, which swallows rows."""
     width = table.shape[1] - len(spare)
     for name, cells in table.items():
         if name in spare and (line := cells.first_valid_index()) is not None:
             raise ValueError(f"line {line} has more cells than the header. Is there a stray {separator!r} in it?")
-        if has_quotes and not is_numeric(cells):
-            for row, cell in enumerate(as_text(cells)):
-                if "\n" in cell and cell.count(separator) >= cell.count("\n") * max(width - 1, 1):
-                    raise ValueError(f"a cell in {place_of(table, row)} holds whole rows. Is there a stray '\"' in it?")
+        if has_quotes:
+            for line, cell in cells[cells.str.contains("\n", regex=False, na=False)].str.strip().items():
+                if cell.count(separator) >= cell.count("\n") * max(width - 1, 1) > 0:
+                    raise ValueError(f"a cell in line {line} holds whole rows. Is there a stray '\"' in it?")
     if separator == _SPACES and (short := table.iloc[:, 0].notna() & table.iloc[:, width - 1].isna()).any():
         raise ValueError(f"line {short.idxmax()} has fewer cells than the header. Between spaces, write a gap as NA.")

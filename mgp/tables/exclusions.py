@@ -40,7 +40,7 @@ def fault_of_numbers(name: str, numbers: np.ndarray, repeats: np.ndarray) -> str
         return EMPTY
     if known.all() and present.min() == present.max():
         return CONSTANT
-    if repeats[known].sum() < least_rows(repeats.sum()):
+    if len(present) < len(numbers) and repeats[known].sum() < least_rows(repeats.sum()):
         return "empty on all but a handful of rows"
     if _is_numeric_identifier(name, present):
         return "an identifier, by its name and its whole numbers"
@@ -48,9 +48,10 @@ def fault_of_numbers(name: str, numbers: np.ndarray, repeats: np.ndarray) -> str
 
 
 def _is_numeric_identifier(name: str, numbers: np.ndarray) -> bool:
-    if _IDENTIFIER_NAME.fullmatch(_words(name)):
+    words = _words(name)
+    if _IDENTIFIER_NAME.fullmatch(words):
         return not (numbers % 1).any() and len(pd.unique(numbers)) > 0.9 * len(numbers)
-    if _COUNTER_NAME.fullmatch(_words(name)) and name != "NO":  # Nitric oxide
+    if _COUNTER_NAME.fullmatch(words) and name != "NO":  # Nitric oxide
         # Row numbers never repeat, and lie close together even after a split has taken some away.
         return not (numbers % 1).any() and len(pd.unique(numbers)) == len(numbers) > np.ptp(numbers) / 3
     return False

@@ -1,9 +1,11 @@
 """The rows and columns of a file that are not data: blank ones, totals, and the notes under them."""
 
+from itertools import product
+
 import numpy as np
 import pandas as pd
 
-from mgp.tables.cells import as_text, is_numeric, try_numbers
+from mgp.tables.cells import is_numeric, stripped, try_numbers
 from mgp.tables.target import warn_of_rows
 
 # Patterns of labels, in lower case
@@ -12,63 +14,60 @@ _TOTAL = r"(totals?|sum):?"
 _PART_TOTAL = r"(.* )?(sub-?)?(totals?|sum)\b.*"  # Such as North Total
 _MEAN = r"(.* )?(average|mean|avg)\b.*"
 _STATISTIC = r"(average|mean|avg|median|min(imum)?|max(imum)?|count|std?\.? ?dev|sd|std)[.:]?"
+_LABEL = "total|sum|average|mean|avg|median|min|max|count|st?d|dev"  # Each of the above has one of these in it.
 _ROUNDING = 0.005  # How far a total may be from the sum of the cells as they are shown, as a share of it
 
 
 def without_filler(table: pd.DataFrame) -> pd.DataFrame:
     """Drop blank rows, blank columns that have no name, and rows that sum up others."""
-    texts = {name: as_text(cells) for name, cells in table.items() if not is_numeric(cells)}
-    empty = table.isna().assign(**{name: text == "" for name, text in texts.items()})
-    filled = ~empty.all(axis=1).to_numpy()
-    table, empty = table[filled], empty[filled]
-    if len(table):
-        summaries = _summaries(table, [text[filled] for text in texts.values()], (~empty).sum(axis=1).to_numpy())
-        warn_of_rows(table.index[summaries], "of totals or notes will be left out")
-        table, empty = table[~summaries], empty[~summaries]
-    return table.loc[:, ~(empty.all() & table.columns.str.startswith("Unnamed: "))]
+    texts = {name: stripped(cells) for name, cells in table.items() if not is_numeric(cells)}
+    filled = table.notna().assign(**{name: text.ne("").to_numpy(bool) for name, text in texts.items()})
+    cells_filled = filled.to_numpy(bool).sum(axis=1)
+    if (kept := cells_filled > 0).any():
+        summaries = _summaries(table[kept], [_labels(text[kept]) for text in texts.values()], cells_filled[kept])
+        warn_of_rows(table.index[kept][summaries], "of totals or notes will be left out")
+        kept[kept] = ~summaries
+    return table.loc[:, filled[kept].any() | ~table.columns.str.startswith("Unnamed: ")][kept]
 
 
-def _summaries(table: pd.DataFrame, texts: list[np.ndarray], cells_filled: np.ndarray) -> np.ndarray:
+def _summaries(table: pd.DataFrame, labels: list[pd.Series], cells_filled: np.ndarray) -> np.ndarray:
     """Mark the totals, and the statistics and notes that end a table.
 
     A firm may be called Total and a grade Average, so such a label is not enough: the figures must add up.
     """
-    numbers = np.column_stack([_figures(cells) for _, cells in table.items()])
-    has_number, labels = ~np.isnan(numbers).all(axis=1), [_Labels(text) for text in texts]
-    found, in_footer = np.zeros(len(table), bool), ~has_number & (cells_filled == 1)
-    for each in labels:
-        found |= each.matching(_SURE_TOTAL)
-        in_footer |= each.matching(f"{_TOTAL}|{_STATISTIC}") & each.is_unique
-    footer = np.logical_and.accumulate((found | in_footer)[::-1])[::-1]
-    for each in labels:
-        found |= footer & each.matching(_TOTAL)
-    for pattern, is_mean in ((_PART_TOTAL, False), (_MEAN, True)):
-        for each in labels:
-            if (claims := each.matching(pattern) & has_number & ~found).any():
-                others = found | footer | each.matching(_MEAN) & each.is_unique
-                found |= claims & (_adds_up(numbers, claims, claims | others, is_mean).mean() > 0.5)
+
+    def rows(columns: list[pd.Series], pattern: str, is_unique: bool = False) -> np.ndarray:
+        marked = np.zeros(len(table), bool)
+        for cells in columns:
+            matches = cells.drop_duplicates(keep=False) if is_unique else cells
+            marked[matches.index[matches.str.lower().str.fullmatch(f"({pattern})")]] = True
+        return marked
+
+    numbers = np.array([_figures(cells) for _, cells in table.items()]).T
+    has_number, labels = ~np.isnan(numbers).all(axis=1), [each for each in labels if len(each)]
+    found, is_note = rows(labels, _SURE_TOTAL), ~has_number & (cells_filled == 1)
+    footer = np.logical_and.accumulate((found | is_note | rows(labels, f"{_TOTAL}|{_STATISTIC}", True))[::-1])[::-1]
+    found |= footer & rows(labels, _TOTAL)
+    for pattern, each in product((_PART_TOTAL, _MEAN), labels):
+        if (claims := rows([each], pattern) & has_number & ~found).any():
+            not_data = claims | found | footer | rows([each], _MEAN, True)
+            found |= claims & (_adds_up(numbers, claims, not_data, pattern == _MEAN).mean() > 0.5)
     if has_number.any():
         last = np.flatnonzero(has_number)[-1]
-        found[last] |= _is_exact_sum(numbers[last], numbers[:last][~found[:last]])
+        found[last] |= _is_exact_sum(numbers[last], numbers[:last], ~found[:last])
     return found | (footer & np.logical_or.accumulate(found & (footer | np.roll(footer, -1))))
+
+
+def _labels(text: pd.Series) -> pd.Series:
+    """Return the few cells that could label a summary, indexed by position."""
+    distinct = pd.Series(text.unique())
+    return text.reset_index(drop=True)[text.isin(distinct[distinct.str.contains(_LABEL, case=False)]).to_numpy(bool)]
 
 
 def _figures(cells: pd.Series) -> np.ndarray:
     """Return the numbers, without trying each cell of a column whose first hundred are all words."""
     is_words = try_numbers(cells.iloc[:100])[1].all()
     return np.full(len(cells), np.nan) if is_words else try_numbers(cells)[0]
-
-
-class _Labels:
-    """A column's text, of which each distinct cell is examined once."""
-
-    def __init__(self, text: np.ndarray) -> None:
-        self._codes, distinct = pd.factorize(text)
-        self._distinct = pd.Series(distinct, dtype="string").str.lower()
-        self.is_unique = np.bincount(self._codes)[self._codes] == 1
-
-    def matching(self, pattern: str) -> np.ndarray:
-        return self._distinct.str.fullmatch(pattern).to_numpy(bool)[self._codes]
 
 
 def _adds_up(numbers: np.ndarray, claims: np.ndarray, not_data: np.ndarray, is_mean: bool) -> np.ndarray:
@@ -94,9 +93,12 @@ def _adds_up(numbers: np.ndarray, claims: np.ndarray, not_data: np.ndarray, is_m
     return agrees
 
 
-def _is_exact_sum(row: np.ndarray, above: np.ndarray) -> bool:
+def _is_exact_sum(row: np.ndarray, above: np.ndarray, is_data: np.ndarray) -> bool:
     """A last row of sums may have no label, or one in another language."""
-    given = np.isfinite(row)
-    terms = np.nan_to_num(above[:, given], posinf=0, neginf=0)
-    telling = ((terms != 0).sum(axis=0) > 3) & (row[given] != 0)
-    return bool(telling.sum() > 1 and np.allclose(row[given], terms.sum(axis=0), 1e-9, 0))
+    telling = 0
+    for place in np.flatnonzero(np.isfinite(row)):
+        terms = above[is_data & np.isfinite(above[:, place]), place]
+        if not np.isclose(row[place], terms.sum(), 1e-9, 0):
+            return False
+        telling += bool(row[place] and np.count_nonzero(terms) > 3)
+    return telling > 1

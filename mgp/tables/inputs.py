@@ -3,14 +3,24 @@
 import math
 import re
 import warnings
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
 from datetime import date, timedelta
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from mgp.tables.cells import as_frame, as_numbers, as_text, is_frame, is_numeric, listed, series, text_of, try_numbers
+from mgp.tables.cells import (
+    as_frame,
+    as_numbers,
+    as_text,
+    is_frame,
+    is_numeric,
+    listed,
+    named_columns,
+    text_of,
+    try_numbers,
+)
 from mgp.tables.exclusions import CONSTANT, EMPTY, fault_of_numbers, fault_of_text, is_date_of_birth, least_rows
 from mgp.tables.times import Clock, UnreadableTimesError, clocks_for, holds_times, read_times
 
@@ -66,9 +76,8 @@ class Inputs(NamedTuple):
     def encode(self, X: Any, wanted: Iterable[int], warn: bool = True) -> dict[int, np.ndarray]:
         """Return the values of some definitions. A frame is matched by name, and an array by position."""
         definitions = {index: self.definitions[index] for index in wanted}
-        table = self._columns_of(as_table(X), dict.fromkeys(each.column for each in definitions.values()))
         readers = {each.column: each for each in definitions.values()}
-        cells = {name: self._cells(readers[name], column) for name, column in table.items()}
+        cells = {name: self._cells(readers[name], column) for name, column in self._columns_of(as_table(X), readers)}
         if warn:
             self._warn_of_surprises(cells, definitions.values())
         return {index: self._values(each, cells[each.column]) for index, each in definitions.items()}
@@ -93,7 +102,7 @@ class Inputs(NamedTuple):
         cells = definition.clock.of(cells) if definition.clock else cells
         return np.where(gaps, definition.fill, cells) if definition.fill is not None and gaps.any() else cells
 
-    def _columns_of(self, table: Any, needed: Collection[str]) -> dict[str, pd.Series]:
+    def _columns_of(self, table: Any, needed: Collection[str]) -> Iterator[tuple[str, pd.Series]]:
         given, by_position = column_names(table), self.columns == _numbered(len(self.columns))
         if given is None and any(each.kind == "number" and each.fill is None for each in self.definitions):
             given = _numbered(table.shape[1])  # A typed-in formula has no training order to go by.
@@ -101,11 +110,12 @@ class Inputs(NamedTuple):
             if table.shape[1] != len(self.columns):
                 raise ValueError(f"X has {table.shape[1]} features, but the formula is expecting {len(self.columns)}")
             given = self.columns
-        if absent := [name for name in needed if name not in given]:
+        present = set(given)
+        if absent := [name for name in needed if name not in present]:
             raise ValueError(
                 f"The formula needs the column{'s' * (len(absent) > 1)} {listed(absent)}, which the table lacks"
             )
-        return {name: series(table, given.index(name)).rename(name) for name in needed}
+        return named_columns(table, given, needed)
 
     def _warn_of_surprises(self, cells: dict[str, np.ndarray], definitions: Iterable[Definition]) -> None:
         messages, far = [], []
@@ -189,9 +199,8 @@ def learn_inputs(table: Any, weights: np.ndarray, groups: Collection[str] = ()) 
     weights = weights[kept]
     repeats = np.ones(len(weights)) if (weights % 1).any() else weights  # Only whole weights stand for rows.
     definitions, categories, left_out = [], {}, {}
-    for position, name in enumerate(names):
-        column = series(table, position).rename(name)
-        column = column if kept.all() else column[kept]
+    for name, whole in named_columns(table, names, names):
+        column = whole if len(weights) == len(kept) else whole[kept]
         if name in groups:
             categories[name] = _counts(column, repeats).index.tolist()
             definitions += [Definition(name, "category", each) for each in categories[name]]
@@ -257,9 +266,18 @@ def _holds_numbers(column: pd.Series) -> bool:
 def _of_numbers(name: str, numbers: np.ndarray, weights: np.ndarray, repeats: np.ndarray) -> list[Definition]:
     known = ~np.isnan(numbers)
     present, counts, had_gaps = numbers[known], weights[known], not known.all()
-    fill = np.quantile(present, 0.5, method="inverted_cdf", weights=counts if np.ptp(counts) else None)
-    number = Definition(name, fill=float(fill), had_gaps=had_gaps, low=float(present.min()), high=float(present.max()))
-    return [number, Definition(name, "missing")] if repeats[~known].sum() >= least_rows(repeats.sum()) else [number]
+    low, high = float(present.min()), float(present.max())
+    number = Definition(name, fill=_median(present, counts), had_gaps=had_gaps, low=low, high=high)
+    has_many_gaps = had_gaps and repeats[~known].sum() >= least_rows(repeats.sum())
+    return [number, Definition(name, "missing")] if has_many_gaps else [number]
+
+
+def _median(numbers: np.ndarray, weights: np.ndarray) -> float:
+    """Return the lower median. Without weights, `np.quantile` would spend most of a wide table's time on its checks."""
+    if (weights != weights[0]).any():
+        return float(np.quantile(numbers, 0.5, method="inverted_cdf", weights=weights))
+    middle = (len(numbers) - 1) // 2
+    return float(np.partition(numbers, middle)[middle])
 
 
 def of_times(name: str, days: np.ndarray, order: str, weights: np.ndarray, repeats: np.ndarray) -> list[Definition]:

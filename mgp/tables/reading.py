@@ -40,7 +40,7 @@ def read_table(
     table = without_filler(grid)
     left_out, verbatim = grid.drop(index=table.index), set(map(loose, as_they_are))
     for name in table.columns:  # A label such as Total may have been the only text among a column's numbers.
-        if loose(name) not in verbatim and try_numbers(left_out[name])[1].any():
+        if len(left_out) and loose(name) not in verbatim and try_numbers(left_out[name])[1].any():
             numbers, strange = try_numbers(table[name])
             table = table if strange.any() else table.assign(**{name: numbers})
     return table

@@ -1,15 +1,15 @@
-"""Read numbers that are written with units, decimal commas or thousands separators, and refuse to guess at a mark."""
+"""Turn text into numbers, with or without units, decimal commas or thousands separators, and never guess at a mark."""
 
 import re
 import warnings
-from collections.abc import Iterable
 from decimal import Decimal
 from typing import Any, NamedTuple
 
-import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
-from mgp.tables.cells import NO_VALUE, is_numeric, place_of
+from mgp.tables.cells import NO_VALUE, cast_cells, gaps_as_null, loose, place_of, stripped
 
 _SPACE = "[ \u00a0\u202f']"
 _NUMBER = r"[+\-−]?(\d*|[1-9]\d?\d?(([{thousands}]|{space})\d\d\d)+)([{decimal}]\d*)?([eE][+-]?\d+)?"
@@ -20,7 +20,7 @@ _AMOUNT = (
     r"\s?(?P<unit>(?:[%‰°$€£¥₹]|[^\W\d_])[^\s\d)]{0,7}[23]?)?\)?$"
 )
 _EITHER_MARK = "could have a mark of thousands or of decimals. Give the decimal mark, with --decimal (decimal=)."
-_SURE_POINT = re.compile(r"-?(0\.\d+|\d*\.(\d\d?|\d{4,}))([eE].*)?")
+_SURE_DECIMAL = re.compile(r"-?(0[.,]\d+|\d*[.,](\d\d?|\d{4,}))([eE].*)?")  # Its mark cannot be one of thousands.
 _OTHER = {",": ".", ".": ","}
 
 
@@ -37,9 +37,48 @@ class _Column(NamedTuple):
         return self.cells[self.fits[","] & self.fits["."] & self.cells.str.contains(mark, regex=False)]
 
 
-def _present(text: pd.Series) -> pd.Series:
-    cells = text.dropna().astype("string").str.strip()
-    return cells[~cells.str.lower().isin(NO_VALUE)]
+def typed_columns(table: pd.DataFrame, verbatim: set[str], separator: str, decimal: str | None) -> pd.DataFrame:
+    """Convert a table of text. Among numbers, a cell that is no number stays, to be named later."""
+    typed: dict[str, Any] = {}
+    in_doubt: dict[str, _Column] = {}
+    in_file: set[str] = set()  # The marks that some cell shows to be decimal
+    for name, text in table.items():
+        cells = pa.array(text, pa.string())
+        sample = gaps_as_null(pc.utf8_trim_whitespace(cells[:: len(cells) // 200 + 1])).drop_null().to_pylist()
+        if loose(name) in verbatim:
+            typed[name] = text.astype("string")
+        elif sample and not any(re.match(_AMOUNT, cell) for cell in sample):
+            typed[name] = _words(cells)
+        elif plain := _plain(pc.ascii_trim_whitespace(cells), sample, decimal):
+            typed[name], marks = plain
+            in_file |= marks
+        elif column := _numbers_in(text):
+            typed[name], in_doubt[name] = None, column
+            in_file |= {mark for mark in _OTHER if len(column.needing(mark))}
+        else:
+            typed[name] = _words(cells)
+    for name, column in in_doubt.items():
+        plainly = _respelled(column, decimal or _decimal_mark(column, in_file, separator)).reindex(table.index)
+        cells = pc.coalesce(pa.array(plainly, pa.string()), pa.array(table[name], pa.string()))
+        typed[name] = _words(cells) if (numbers := cast_cells(cells)) is None else numbers
+    return pd.DataFrame(typed, table.index, copy=False)
+
+
+def _words(cells: pa.Array) -> Any:
+    is_truth = pc.all(pc.is_in(pc.ascii_lower(cells), pa.array(["true", "false"]))).as_py()
+    return (cells.cast("bool") if is_truth else cells).to_pandas().array
+
+
+def _plain(cells: pa.Array, sample: list[str], decimal: str | None) -> tuple[Any, set[str]] | None:
+    """Return the values of a column that leaves no doubt, as most do, and the decimal mark if it shows one."""
+    marks = {mark for mark in _OTHER if pc.any(pc.match_substring(cells, mark)).as_py()}
+    if marks and not (marks == {decimal} if decimal else len(marks) == 1 and any(map(_SURE_DECIMAL.fullmatch, sample))):
+        return None
+    cells = pc.replace_substring(cells, ",", ".") if "," in marks else cells
+    if (numbers := cast_cells(cells)) is None:  # NA stays as text, since it may yet be the name of a category.
+        return None if cast_cells(gaps_as_null(cells)) is None else (_words(cells), marks)
+    whole = None if marks else cast_cells(cells, "int64")
+    return numbers if whole is None else whole, marks
 
 
 def _without_unit(cells: pd.Series) -> tuple[pd.Series, str]:
@@ -64,7 +103,8 @@ def _units(parts: pd.DataFrame) -> pd.Series:
 
 def _numbers_in(text: pd.Series) -> _Column | None:
     """Return None unless most of the column's cells are numbers."""
-    if (cells := _present(text)).empty:
+    cells = stripped(text.astype("string[pyarrow]")).rename(text.name)
+    if (cells := cells[~cells.str.lower().isin(NO_VALUE)]).empty:
         return None
     cells, unit = _without_unit(cells)
     fits = {
@@ -79,40 +119,14 @@ def _numbers_in(text: pd.Series) -> _Column | None:
     )
 
 
-def needs_respelling(table: pd.DataFrame, sample: Iterable[str]) -> bool:
-    """Say whether a table that was parsed with plain decimal points may hold numbers written otherwise."""
-    columns = filter(None, (_numbers_in(cells) for _, cells in table.items() if not is_numeric(cells)))
-    if any(column.unit or column.cells.str.contains(f",|−|{_SPACE}").any() for column in columns):
-        return True
-    # Among whole numbers, a point may mark thousands, unless some cell of the sample shows that it marks decimals.
-    has_whole = any((cells.round() == cells).any() for _, cells in table.items() if cells.dtype.kind == "f")
-    return has_whole and not any(map(_SURE_POINT.fullmatch, sample))
-
-
-def plain_numbers(table: pd.DataFrame, delimiter: str, decimal: str | None) -> dict[str, Any]:
-    """Respell the columns of numbers in a table of text. A cell that is no number stays, to be named later."""
-    columns = {name: column for name, text in table.items() if (column := _numbers_in(text))}
-    in_file = {mark for mark in _OTHER for column in columns.values() if len(column.needing(mark))}
-    respelled = {}
-    for name, column in columns.items():
-        mark = decimal or _decimal_mark(column, in_file, delimiter)
-        plain = (
-            column.cells[column.fits[mark]]
-            .str.replace(f"{_SPACE}|[{_OTHER[mark]}]", "", regex=True)
-            .str.replace(",", ".")
-            .str.replace("−", "-")
-        )
-        if column.unit == "%":
-            plain = plain.map(lambda number: str(Decimal(number).scaleb(-2))).astype("string")
-        if column.unit:
-            reading = "as fractions, so 12% is 0.12" if column.unit == "%" else f"as numbers, without {column.unit!r}"
-            warnings.warn(f"The cells of {name!r} are read {reading}.", stacklevel=5)
-        respelled[name] = plain.reindex(table.index).fillna(table[name])
-        try:
-            respelled[name] = respelled[name].to_numpy(object, na_value=np.nan).astype(float)
-        except ValueError:
-            continue
-    return respelled
+def _respelled(column: _Column, mark: str) -> pd.Series:
+    """Spell plainly the cells that are numbers with this decimal mark."""
+    plain = column.cells[column.fits[mark]].str.replace(f"{_SPACE}|[{_OTHER[mark]}]", "", regex=True)
+    plain = plain.str.replace(",", ".").str.replace("−", "-")
+    if column.unit:
+        reading = "as fractions, so 12% is 0.12" if column.unit == "%" else f"as numbers, without {column.unit!r}"
+        warnings.warn(f"The cells of {plain.name!r} are read {reading}.", stacklevel=6)
+    return plain.map(lambda number: str(Decimal(number).scaleb(-2))).astype("string") if column.unit == "%" else plain
 
 
 def _decimal_mark(column: _Column, in_file: set[str], delimiter: str) -> str:

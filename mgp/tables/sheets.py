@@ -1,5 +1,6 @@
 """Read a table from a workbook, cell by cell, since pandas would turn #DIV/0! into a gap."""
 
+import re
 import warnings
 from collections.abc import Iterable, Sequence
 from contextlib import closing
@@ -9,25 +10,32 @@ from typing import Any
 
 import pandas as pd
 
-from mgp.tables.cells import listed, loose, text_of
+from mgp.tables.cells import listed, text_of
 from mgp.tables.layout import SAMPLE_ROWS, Layout, find_header, mentions, names_of
-from mgp.tables.separators import plain_numbers
+from mgp.tables.separators import typed_columns
+
+# openpyxl shows these two only if it loads a workbook again, in a way that is three times slower.
+_MERGED = re.compile(r'mergeCell ref="([A-Z]+\d+:[A-Z]+\d+)"')
+_UNCOMPUTED = re.compile(  # A result of empty text has another type than "n".
+    r'c r="(\w+)"(?![^>]* t="[^n])[^>/]*>\s*<(\w+:|)f\b[^>]*(?:/>|>[^<]*</\2f>)\s*(?:<\2v ?/>|<\2v></\2v>|</\2c>)'
+)
 
 
 def read_sheet(path: Path, wanted: set[str], verbatim: set[str], layout: Layout) -> pd.DataFrame:
     """Read the first sheet that has the wanted columns, and a hidden one only if no other has any."""
     import openpyxl
+    from openpyxl.worksheet.cell_range import CellRange
 
     # Its warnings are about styles and extensions, which hold no data.
     with warnings.catch_warnings(action="ignore"), closing(openpyxl.load_workbook(path, True, data_only=True)) as book:
-        merits = {each: _merit(each, wanted) for each in book.worksheets}
+        merits = {each: _merit(each, wanted if len(book.worksheets) > 1 else set()) for each in book.worksheets}
         sheet, *rivals = (each for each, merit in merits.items() if merit == max(merits.values()))
         grid = pd.DataFrame(sheet.iter_rows(values_only=True), dtype=object)
-        if grid.isna().any(axis=None):
-            # Only the slow way of loading shows merged cells and formulas.
-            source = openpyxl.load_workbook(path)[sheet.title]
-            _check_computed(sheet, source)
-            _fill_merged(grid, source.merged_cells.ranges)
+        with sheet._get_source() as stream:
+            source = stream.read().decode(errors="replace")
+    if "f>" in source and (formula := _UNCOMPUTED.search(source)):
+        raise ValueError(f"the formula in {formula[1]} has not been computed. Open and save the file in Excel.")
+    _fill_merged(grid, map(CellRange, _MERGED.findall(source)))
     if rivals and merits[sheet][0]:
         warnings.warn(
             f"Only the sheet {sheet.title!r} is read, and not {listed(each.title for each in rivals)}.", stacklevel=4
@@ -35,10 +43,8 @@ def read_sheet(path: Path, wanted: set[str], verbatim: set[str], layout: Layout)
     header, start = find_header(_top(grid.to_numpy(), layout.header or 0), wanted, layout.header)
     table = grid[start:].set_axis(names_of(header), axis=1)
     table = table.set_axis((table.index + 1).rename("row")).infer_objects()
-    texts = [
-        name for name in table if loose(name) not in verbatim and pd.api.types.infer_dtype(table[name]) == "string"
-    ]
-    return table.assign(**plain_numbers(table[texts], "", layout.decimal))
+    texts = [name for name in table if pd.api.types.infer_dtype(table[name]) == "string"]
+    return table.assign(**typed_columns(table[texts], verbatim, "", layout.decimal))
 
 
 def _top(rows: Iterable[Sequence[object]], more: int = 0) -> list[list[str]]:
@@ -47,19 +53,8 @@ def _top(rows: Iterable[Sequence[object]], more: int = 0) -> list[list[str]]:
 
 def _merit(sheet: Any, wanted: set[str]) -> tuple[bool, bool, int]:
     sheet.reset_dimensions()  # Some programs record them wrongly.
-    count = mentions(_top(sheet.iter_rows(values_only=True)), wanted)
+    count = mentions(_top(sheet.iter_rows(values_only=True)), wanted) if wanted else 0
     return count > 0, sheet.sheet_state == "visible", count
-
-
-def _check_computed(sheet: Any, source: Any) -> None:
-    """Refuse a formula that was saved without a result. A result of empty text has another type than "n"."""
-    for row in sheet.iter_rows():
-        for cell in row:
-            is_stored = hasattr(cell, "row")
-            if is_stored and (cell.value, cell.data_type) == (None, "n") and source[cell.coordinate].data_type == "f":
-                raise ValueError(
-                    f"the formula in {cell.coordinate} has not been computed. Open and save the file in Excel."
-                )
 
 
 def _fill_merged(grid: pd.DataFrame, ranges: Iterable[Any]) -> None:

@@ -319,3 +319,18 @@ def test_a_hidden_sheet_gives_way(tmp_path, expected):
     book.worksheets[0].sheet_state, book.active = "hidden", shown
     book.save(tmp_path / "a.xlsx")
     assert read_table(tmp_path / "a.xlsx", expected).y.tolist() == [2]
+
+
+def test_each_column_has_its_type_and_may_be_changed(read):
+    table = read("n,x,flag,code,gap\n1,0.5,TRUE,0x1F,nan\n2,1,false,0x20,nan\n")
+    assert [each.kind for each in table.dtypes] == list("ifbOO")
+    table.loc[2, ["n", "x"]] = 7
+    assert table[["n", "x"]].to_numpy().tolist() == [[7, 7], [2, 1]]
+
+
+def test_a_late_cell_counts_as_much_as_an_early_one(read):
+    text = "a;b\n" + "1,5;2\n" * 1000
+    assert read(text + "1.200,5;3,5\n").iloc[-1].tolist() == [1200.5, 3.5]
+    assert as_numbers(read(text + "NA;3\n").a)[:-1].tolist() == [1.5] * 1000
+    with pytest.raises(ValueError, match="line 1002, has another decimal mark"):
+        read(text + "2.5;3\n")
