@@ -112,3 +112,16 @@ def test_any_one_damaged_value_is_refused_or_harmless(tmp_path):
             assert model.predict(rows).shape == (2,)
             assert model.to_text()
     assert refused > 200
+
+
+def test_a_version_2_file_keeps_its_predictions_errors_and_intervals():
+    model = load(FIXTURE.with_name("version-2.json"))
+    rows = pd.DataFrame({"length": [2.0, 4.5], "kind": ["plain", "rough"], "day": ["2021-04-01", "2023-10-01"]})
+    assert model.predict(rows).round(6).tolist() == [0.647472, 7.776082]
+    assert model.predict_interval(rows).round(6).tolist() == [[0.324858, 1.005447], [7.103386, 8.522512]]
+    assert model.constants_.error.round(6).tolist() == [0.017045, 0.040672, 0.059911]
+
+
+def test_a_version_1_file_says_that_it_has_no_error_estimates():
+    with pytest.raises(ValueError, match="no error estimates"):
+        load(FIXTURE).predict_interval(pd.DataFrame({"length": [2.0], "kind": ["plain"]}))
