@@ -16,8 +16,9 @@ from mgp.rows import Rows
 
 _MOST_CONSTANTS, _MOST_STEPS, _MOST_ROWS = 16, 30, 2000
 _MOST_STANDARD_ERRORS = 3.5
-# A round number must be this many standard errors from the next one as round, or a match means nothing.
-_LEAST_SEPARATION = 30
+# The chance beforehand that a constant is round, by whether it is an exponent and the number a whole one or a half
+_PRIORS = {(True, True): 0.95, (True, False): 0.3, (False, True): 0.2, (False, False): 0.04}
+_LEAST_SEPARATION = 6  # In standard errors, between one round number and the next
 _LOOSEST_PHASE = 0.3  # A standard error, in radians
 
 
@@ -72,7 +73,7 @@ def _roundings(fit: Fit, rows: Rows) -> Iterator[tuple[float, dict[str, float]]]
         error = lengths[place] * math.sqrt(dispersion)
         if error > _LOOSEST_PHASE and name in _phases(fit.template):
             continue  # Any phase would pass, and be hidden in the frequency's last digits.
-        for priority, nearest in _round_values(value, error):
+        for priority, nearest in _round_values(value, error, name in _exponents(fit.template)):
             # The others follow by their regression on this one, as a phase must follow its frequency.
             followed = values + root @ (root[place] / lengths[place]) * ((nearest - value) / lengths[place])
             yield priority, dict(zip(constants, followed.tolist(), strict=True)) | {name: nearest}
@@ -83,14 +84,20 @@ def _phases(template: Expression) -> list[str]:
     return [term.name for angle in angles for term, _ in as_sum(angle).terms if isinstance(term, Constant)]
 
 
-def _round_values(value: float, error: float) -> Iterator[tuple[float, float]]:
+def _exponents(template: Expression) -> list[str]:
+    powers = [part.args[1] for part in walk(template) if isinstance(part, Call) and part.function == "pow"]
+    return [power.name for power in powers if isinstance(power, Constant)]
+
+
+def _round_values(value: float, error: float, is_exponent: bool) -> Iterator[tuple[float, float]]:
     """Yield zero and the roundest other number, each with a priority, if they are within the error of a value."""
     if abs(value) < _MOST_STANDARD_ERRORS * error:
         yield abs(value) / error, 0.0
-    for gap, ratio in nearest_round(value):
-        # Whole numbers and halves are likely enough beforehand to need less evidence.
-        is_likely = gap in (1, 0.5) and ratio.value % 0.5 == 0
-        separation = _LEAST_SEPARATION / 5 if is_likely else _LEAST_SEPARATION
-        if ratio.value and abs(value - ratio.value) < _MOST_STANDARD_ERRORS * error and error < gap / separation:
-            yield _MOST_STANDARD_ERRORS * (not is_likely) + abs(value - ratio.value) / error, ratio.value
+    for gap, ratio in nearest_round(value) if error > 0 else ():
+        is_plain, distance = gap in (1, 0.5) and ratio.value % 0.5 == 0, abs(value - ratio.value) / error
+        # The odds on the round number, against any other in the gap to the next that is as round
+        prior = _PRIORS[is_exponent, is_plain]
+        odds = prior / (1 - prior) * gap / (math.sqrt(math.tau) * error) * math.exp(-(min(distance, 30) ** 2) / 2)
+        if ratio.value and distance < _MOST_STANDARD_ERRORS and odds > 1 and error < gap / _LEAST_SEPARATION:
+            yield _MOST_STANDARD_ERRORS * (not is_plain) + distance, ratio.value
             return

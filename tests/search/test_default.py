@@ -131,3 +131,13 @@ def test_children_are_well_formed_of_the_chosen_primitives_and_parents_unchanged
             assert {node.name for node in feature if node.arity} <= set(names)
         if toolbox.limits.admit(trees) and (child := tune(trees)):
             parents.append(child)
+
+
+def test_measured_coefficients_are_seldom_taken_for_round_numbers():
+    notes = []
+    for seed in range(8):
+        rng = np.random.default_rng(seed)
+        X, slopes = rng.uniform(1, 5, (60, 2)), rng.uniform(1, 6, 2)
+        y = slopes[0] * X[:, 0] ** 2 / X[:, 1] + slopes[1] * X[:, 1] + rng.normal(0, 1.5, 60)
+        notes += fit(X, y, effort=0.05, noise="normal").constants_.note.tolist()
+    assert notes.count("rounded") <= len(notes) / 5
