@@ -10,7 +10,8 @@ from mgp.cli.layout import add_layout_options
 from mgp.files import MODEL, REPORT, check_writable
 
 _SETTINGS = ("effort", "max_evaluations", "max_time", "max_size", "primitives", "seed_formulas", "checkpoint", "n_jobs")
-_BY_COLUMN = ("monotone",)
+_BY_COLUMN = ("monotone", "units")
+_OF_UNITS = ("target_unit", "constant_units")
 
 
 def add_to(commands: Any) -> None:
@@ -28,6 +29,9 @@ def add_to(commands: Any) -> None:
     known.add_argument(
         "--monotone", nargs="+", type=_direction, metavar="COLUMN=SIGN", help="only rise or fall: age=1 water=-1"
     )
+    known.add_argument("--units", nargs="+", type=_unit, metavar="COLUMN=UNIT", help="of every input: v=m/s n=1")
+    known.add_argument("--target-unit", metavar="UNIT")
+    known.add_argument("--constant-units", nargs="+", metavar="UNIT", help="units that a constant may carry")
     noise = parser.add_argument_group("noise")
     noise.add_argument(
         "--noise",
@@ -77,6 +81,13 @@ def _start(text: str) -> tuple[str, float]:
         return name.strip(), float(value)
     except ValueError:
         raise argparse.ArgumentTypeError(f"{text!r} is not like K=0.1") from None
+
+
+def _unit(text: str) -> tuple[str, str]:
+    column, _, unit = text.rpartition("=")
+    if not (column and unit):
+        raise argparse.ArgumentTypeError(f"write a column and its unit as in v=m/s, not {text!r}")
+    return column, unit
 
 
 def _direction(text: str) -> tuple[str, int]:
@@ -140,9 +151,10 @@ def _estimator(options: argparse.Namespace) -> Any:
 
     settings = {name: value for name in _SETTINGS if (value := getattr(options, name)) is not None}
     noise = {"noise": options.noise} if options.noise else {}
-    knows = any(getattr(options, name) for name in _BY_COLUMN)
+    settings |= {name: value for name in _OF_UNITS if (value := getattr(options, name))}
+    knows = any(getattr(options, name) for name in _BY_COLUMN + _OF_UNITS)
     if options.classify and (noise or options.sigma or options.formula or knows):
-        raise ValueError("--noise, --sigma, --monotone and --formula are for a target of numbers, not for --classify")
+        raise ValueError("--noise, --sigma, --monotone, --units and --formula are for numbers, not for --classify")
     if options.class_weight:
         if not options.classify:
             raise ValueError("--class-weight needs --classify")

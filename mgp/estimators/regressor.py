@@ -13,6 +13,7 @@ from mgp.estimators.base import FeatEstimator
 from mgp.estimators.training import checked_training, numeric_target
 from mgp.estimators.uncertain import UncertainRegressor
 from mgp.noise.selection import check_noise
+from mgp.program.units import Dimensions, dimensions_of
 from mgp.search.method import Settings
 from mgp.search.schedule import Method
 from mgp.tables.cells import listed
@@ -29,16 +30,25 @@ class FeatRegressor(UncertainRegressor, FeatEstimator):
     `monotone` names the columns along which the formula may only rise (1) or only fall (-1): ``{{"water": -1}}``. That
     is proved to hold wherever each input is within its training range.
 
+    `units` and `target_unit`, as Pint spells them, make every formula dimensionally sound: ``{{"v": "m/s"}}``. Its
+    constants are then plain numbers, unless `constant_units` lists units that they may carry.
+
     {FeatEstimator.__doc__}"""
 
     noise: str
     monotone: Mapping[str, int] | None
+    units: Mapping[str, str] | None
+    target_unit: str | None
+    constant_units: Sequence[str] | None
 
     def __init__(
         self,
         *,
         noise: str = "auto",
         monotone: Mapping[str, int] | None = None,
+        units: Mapping[str, str] | None = None,
+        target_unit: str | None = None,
+        constant_units: Sequence[str] | None = None,
         effort: float = 1.0,
         max_evaluations: int | None = None,
         max_time: float | None = None,
@@ -76,7 +86,31 @@ class FeatRegressor(UncertainRegressor, FeatEstimator):
         return self
 
     def _settings(self, inputs: Inputs) -> Settings:
-        return super()._settings(inputs)._replace(monotone=_constraints(self.monotone, inputs))
+        return (
+            super()
+            ._settings(inputs)
+            ._replace(monotone=_constraints(self.monotone, inputs), dimensions=self._dimensions(inputs))
+        )
+
+    def _dimensions(self, inputs: Inputs) -> Dimensions | None:
+        units, constants = self.units, self.constant_units
+        if units is None and self.target_unit is None and constants is None:
+            return None
+        if not isinstance(units, Mapping) or self.target_unit is None:
+            raise ValueError("Give both units, as a dict such as {'v': 'm/s'}, and target_unit, such as 'J'")
+        if constants is not None and (isinstance(constants, str) or not isinstance(constants, Sequence)):
+            raise ValueError(f"constant_units must be a list of units, such as ['m/s^2'], not {constants!r}")
+        if unknown := [name for name in units if name not in inputs.columns]:
+            raise ValueError(f"units names {unknown[0]!r}, which is not one of the columns {listed(inputs.columns)}")
+        numbers = {
+            place: each.column
+            for place, each in enumerate(inputs.definitions)
+            if each.kind == "number" and not each.clock
+        }
+        if missing := [name for name in numbers.values() if name not in units]:
+            raise ValueError(f"units lacks {listed(missing)}. The unit of a plain number is '1'.")
+        by_place = [units[numbers[place]] if place in numbers else "1" for place in range(len(inputs.definitions))]
+        return dimensions_of(by_place, self.target_unit, constants or ())
 
 
 def _constraints(monotone: Mapping[str, int] | None, inputs: Inputs) -> tuple[tuple[int, int], ...]:

@@ -98,7 +98,7 @@ def _without_inner_fractions(expression: Product) -> Expression:
     return expression
 
 
-def _rescaled(expression: Expression) -> Expression:
+def _rescaled(expression: Expression, is_inner: bool = False) -> Expression:
     """Give each sum within a product the scale at which its numbers are simplest, and lead with a positive term."""
     if not isinstance(expression, Sum | Product):
         return rebuilt(expression, _rescaled)
@@ -109,23 +109,30 @@ def _rescaled(expression: Expression) -> Expression:
             if isinstance(base, Sum) and (scale := _best_scale(base, exponent, coefficient)) != 1:
                 base = Sum(base.constant / scale, tuple((part, number / scale) for part, number in base.terms))
                 coefficient *= scale**exponent
-            factors.append((_rescaled(base), exponent))
-        scaled.append((literal.product(factors), coefficient))
+            factors.append((_rescaled(base, is_inner=True), exponent))
+        is_sigmoid = is_inner and constant == 1 and len(terms) == 1
+        scaled.append(_with_origin(literal.product(factors), coefficient, 3 if is_sigmoid else 25))
     lead = next((place for place, (_, coefficient) in enumerate(scaled) if coefficient > 0), 0)
     return literal.linear([scaled[lead], *scaled[:lead], *scaled[lead + 1 :]], constant)
+
+
+def _with_origin(term: Expression, coefficient: float, most: float) -> tuple[Expression, float]:
+    """c·exp(k·x) → exp(k·(x - m)), if log c is beyond `most`, as it is where x is a year"""
+    match term:
+        case Call("exp", (Sum(offset, ((Variable() as variable, rate),)),)):
+            if abs(offset := offset + math.log(abs(coefficient))) > most:
+                shifted = Sum(offset / rate, ((variable, 1.0),))
+                return Call("exp", (Sum(0.0, ((shifted, rate),)),)), math.copysign(1, coefficient)
+    return term, coefficient
 
 
 def _best_scale(base: Sum, exponent: float, outer: float) -> float:
     """Choose which term of a sum gets a coefficient of 1. With no round numbers to go by, write x + K or 1 + u."""
     numbers = [coefficient for _, coefficient in base.terms] + [base.constant] * bool(base.constant)
-    is_shift = len(columns_used(base)) == 1 and all(
-        isinstance(part, Variable) for part, _ in _factors(base.terms[0][0])
-    )
-    usual = (
-        numbers[0]
-        if (is_shift and len(base.terms) == 1 and exponent in (1, 2, -1, -2)) or not base.constant
-        else base.constant
-    )
+    first = [part for part, _ in _factors(base.terms[0][0])]
+    is_shift = len(base.terms) == len(first) == 1 and isinstance(first[0], Variable) and exponent in (1, 2, -1, -2)
+    is_log = isinstance(first[0], Call) and first[0].function == "log"
+    usual = numbers[0] if is_shift or is_log or not base.constant else base.constant
     scales = [sign * abs(number) for number in (usual, *numbers) for sign in (1, -1)[: 1 + (exponent % 1 == 0)]]
 
     def clumsiness(scale: float) -> tuple[float, bool, bool]:

@@ -10,6 +10,7 @@ from mgp.model.fitter import curvature, free_constants, measured
 from mgp.model.glm import Column, fit_linear
 from mgp.model.rounding import refitted
 from mgp.noise.base import Noise
+from mgp.noise.regression import RegressionNoise
 from mgp.program.algebra import as_sum
 from mgp.program.constants import constants_in, filled_in, template_of
 from mgp.program.expression import Expression, Product, Variable, evaluate, size
@@ -19,6 +20,8 @@ from mgp.search.proposal import Law, Proposal, Terms
 from mgp.tables.exclusions import least_rows
 
 _CACHE_BYTES = 128 << 20
+# The search for laws covers a curve's short sums too, and also weighs how they carry on beyond the rows.
+_FREEDOM_OF_TERMS_ON_A_CURVE = 5.0
 _FEW_ROWS = 100
 
 
@@ -66,10 +69,10 @@ class Fitter:
             fit = fit_linear(columns, proposal.ridges, self.rows, noise, proposal.signs)
         except np.linalg.LinAlgError:  # The weights have left too few rows.
             return None
-        expressions = fit.expressions(self.rows)
-        return (
-            expressions and self._scored(proposal, expressions, fit.noise, fit.mean, fit.leverage, proposal.freedom)
-        ) or None
+        expressions, freedom = fit.expressions(self.rows), proposal.freedom
+        if freedom and len(self.rows.inputs) <= 2 and isinstance(noise, RegressionNoise):
+            freedom += _FREEDOM_OF_TERMS_ON_A_CURVE
+        return (expressions and self._scored(proposal, expressions, fit.noise, fit.mean, fit.leverage, freedom)) or None
 
     def _law(self, law: Law, noise: Noise, loss_to_beat: float) -> Candidate | None:
         rows = self.rows

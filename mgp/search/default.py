@@ -21,6 +21,8 @@ REGRESSION = (
     Phase(laws.set_up, at_target),
     Phase(features.set_up, partial(unless_settled, at_leader)),
 )
+# A sum of terms with an intercept is hardly ever dimensionally sound.
+WITH_UNITS = (Phase(laws.set_up, at_target, share=0.004), Phase(laws.set_up, at_target))
 CLASSIFICATION = (
     Phase(terms.set_up, at_constant, share=0.5),
     Phase(terms.set_up, at_leader, share=0.5),
@@ -46,4 +48,4 @@ class DefaultMethod:
         most_rows = int(self.tuning.most_rows * max(1, math.sqrt(settings.effort)))
         if is_classifier:
             return Plan(CLASSIFICATION, settings._replace(tuning=self.tuning.for_classes()), most_rows)
-        return Plan(REGRESSION, settings._replace(tuning=self.tuning), most_rows)
+        return Plan(WITH_UNITS if settings.dimensions else REGRESSION, settings._replace(tuning=self.tuning), most_rows)

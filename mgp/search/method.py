@@ -11,6 +11,7 @@ from mgp.program.individual import Individual, Limits
 from mgp.program.intervals import is_monotone
 from mgp.program.primitive_set import built_in
 from mgp.program.tree import Function, Tree
+from mgp.program.units import Dimensions
 from mgp.search.tuning import Tuning
 from mgp.tables.inputs import Definition
 
@@ -29,6 +30,7 @@ class Settings(NamedTuple):
     seeds: tuple[Expression, ...] = ()  # Formulas to start from, over the columns of the rows
     definitions: tuple[Definition, ...] = ()  # What each column of the rows is: a number, or the mark of a category
     monotone: tuple[tuple[int, int], ...] = ()  # Columns along which a formula may only rise (1) or only fall (-1)
+    dimensions: Dimensions | None = None  # Of the columns and the target, if formulas must respect them
     noise: str = "auto"
     sigma: float | None = None  # The known error of an observation of average weight
     seeks_laws: bool = True  # Whether near-exact formulas have all their constants refitted and rounded
@@ -43,6 +45,9 @@ class Settings(NamedTuple):
     def admit(self, expressions: Sequence[Expression]) -> bool:
         """Say whether a fitted formula is one that the user allows."""
         if sum(map(size, expressions)) > (self.max_size or math.inf):
+            return False
+        # The constant passes, so that a fit always has something to start from.
+        if self.dimensions and not all(isinstance(each, float) or self.dimensions.admit(each) for each in expressions):
             return False
         box = [(0, 1) if each.low is None else (each.low, each.high) for each in self.definitions if self.monotone]
         return all(is_monotone(each, *constraint, box) for each in expressions for constraint in self.monotone)

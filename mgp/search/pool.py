@@ -52,7 +52,8 @@ class Pool:
         return self._constants.get(noise.name)
 
     def candidates(self, noise: Noise) -> list[Candidate]:
-        return [each for each in self._fitted[noise.name].values() if each]
+        found, dimensions = [each for each in self._fitted[noise.name].values() if each], self._settings.dimensions
+        return [each for each in found if not dimensions or all(map(dimensions.admit, each.expressions))] or found
 
     def choice(self, noise: Noise) -> Choice:
         return Choice(self.candidates(noise), self.rows, self._tuning, self._settings.effort)

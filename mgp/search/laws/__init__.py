@@ -10,6 +10,7 @@ from mgp.operators.convention import crossover, mutation
 from mgp.program.expression import columns_used, evaluate
 from mgp.rows import Rows
 from mgp.search.laws import population
+from mgp.search.laws.balancing import Balancer
 from mgp.search.laws.library import Library
 from mgp.search.laws.nodes import from_trees
 from mgp.search.laws.objective import Objective
@@ -32,8 +33,9 @@ def compile() -> None:
 def set_up(rows: Rows, settings: Settings) -> Setup:
     table = Table(rows, settings.noise, tuple([column for seed in settings.seeds for column in columns_used(seed)]))
     language = Language(table, settings.primitives)
-    objective = Objective(table, language, settings)
-    library = Library(table, language.functions)
+    balancer = settings.dimensions and Balancer(table, settings.dimensions)
+    objective = Objective(table, language, balancer, settings)
+    library = Library(table, language.functions, balancer)
     variation = Variation(table, library, objective, language.functions)
     seeds = [law for law in map(language.read, settings.seeds) if law]
     schedule = Schedule(table, library, objective, seeds, settings)

@@ -10,7 +10,8 @@ from typing import NamedTuple
 import numpy as np
 
 from mgp.engine.power_products import COS, EXP, LOG, RELU, SIN
-from mgp.search.laws.nodes import Term, apply, total
+from mgp.search.laws.balancing import Balancer
+from mgp.search.laws.nodes import Exponents, Term, apply, total
 from mgp.search.laws.programs import values_of
 from mgp.search.laws.regression import stepwise
 from mgp.search.laws.table import Table, View
@@ -31,20 +32,16 @@ class Shelf(NamedTuple):
 
 
 class Library:
-    def __init__(self, table: Table, functions: set[int]) -> None:
+    def __init__(self, table: Table, functions: set[int], balancer: Balancer | None) -> None:
+        self.balancer = balancer
         self._table, self._functions, self._one = table, functions, table.constant(1)
         self._variables = [table.variable(column) for column in range(table.width)]
 
     @cached_property
     def products(self) -> Shelf:
-        """Power products of up to four inputs."""
-        table, rng, exponents = self._table, Random(0), [self._one.exponents]
-        for count, powers, most in _PRODUCTS:
-            groups, patterns = list(combinations(range(table.width), count)), list(product(powers, repeat=count))
-            drawn = rng.sample(range(len(groups) * len(patterns)), min(most, len(groups) * len(patterns)))
-            for index in sorted(drawn, key=lambda index: sum(map(abs, patterns[index % len(patterns)]))):
-                chosen = dict(zip(groups[index // len(patterns)], patterns[index % len(patterns)], strict=True))
-                exponents.append(tuple([float(chosen.get(column, 0)) for column in range(table.width)]))
+        """Power products of up to four inputs. With units, they are those of any length that have no dimension."""
+        table = self._table
+        exponents = self.balancer.groups(_MOST_ON_ALL_ROWS) if self.balancer else _short_products(table.width)
         sample, matrix = table.views[0].sample, np.array(exponents)
         values = np.exp(matrix @ sample.logs)
         if table.signed:
@@ -184,8 +181,20 @@ class Library:
     def _shelf(self, terms: Iterator[Term]) -> Shelf:
         sample = self._table.views[0].sample
         kept = [term for term in terms if all(factor.function in self._functions for factor in term.factors)]
+        kept = list(filter(self.balancer.is_sound, kept)) if self.balancer else kept
         values = np.array([values_of(term, self._table, sample) for term in kept]).reshape(-1, len(sample.target))
         return _finite(kept, values)
+
+
+def _short_products(width: int) -> list[Exponents]:
+    rng, exponents = Random(0), [(0.0,) * width]
+    for count, powers, most in _PRODUCTS:
+        groups, patterns = list(combinations(range(width), count)), list(product(powers, repeat=count))
+        drawn = rng.sample(range(len(groups) * len(patterns)), min(most, len(groups) * len(patterns)))
+        for index in sorted(drawn, key=lambda index: sum(map(abs, patterns[index % len(patterns)]))):
+            chosen = dict(zip(groups[index // len(patterns)], patterns[index % len(patterns)], strict=True))
+            exponents.append(tuple([float(chosen.get(column, 0)) for column in range(width)]))
+    return exponents
 
 
 def _finite(terms: list[Term], values: np.ndarray) -> Shelf:

@@ -31,7 +31,7 @@ _BEND_GRID = np.linspace(0, 1, 9)
 def add_term(law: Linearised, site: Site, rng: Random) -> Term:
     """t → t + c·u, or t + c·u·s for a part s of the law"""
     base, sizes = law.table.constant(1), 1.0
-    if rng.random() < 0.5:
+    if law.library.balancer or rng.random() < 0.5:
         part = site if rng.random() < 0.6 else rng.choice(law.sites)
         base = Term(*part.term[:2]) if part.term.factors and rng.random() < 0.4 else part.term
         sizes = part.values if base is part.term else law.values(base)
@@ -44,7 +44,12 @@ def add_term(law: Linearised, site: Site, rng: Random) -> Term:
 def add_factor(law: Linearised, site: Site, rng: Random) -> Term | None:
     """t → t·(1 + c·u)^p or t·exp(c·u), where u may be a share of t^(1/p), as in x → √(x² + c·u)"""
     power, one = rng.choice((*_POWERS, 1.0, 1.0, 1.0, 0.0, 0.0, 0.0)), law.table.constant(1)
-    base = power and rng.random() < 0.35 and raised_to(Term(1.0, site.term.exponents), -1 / power, law.table)
+    base = (
+        power
+        and not law.library.balancer
+        and rng.random() < 0.35
+        and raised_to(Term(1.0, site.term.exponents), -1 / power, law.table)
+    )
     sizes = law.values(base) if base else 1.0
     term, values, coefficient = law.screen(_any_shelf(law, rng), site.slopes * site.values * sizes, rng)
     coefficient, values, term = coefficient / (power or 1), values * sizes, term.times(base or one)
@@ -155,7 +160,7 @@ def swap_factor(law: Linearised, site: Site, rng: Random) -> Term | None:
     kept = Term(*term[:2], tuple(rng.sample(term.factors, max(0, len(term.factors) - rng.choice((0, 1, 1, 1, 2))))))
     index, power = law.draw(
         ("factor", site.place, kept),
-        lambda: _best_factors(law, site, kept, shelf.on(len(law.misfit)), _BEND_POWERS),
+        lambda: _best_factors(law, site, kept, shelf.values[:, : len(law.misfit)], _BEND_POWERS),
         rng,
     )
     return _like(law, site, kept.times(total(shelf.terms[index], power=power)), rng)
@@ -167,7 +172,7 @@ def add_whole_factors(law: Linearised, site: Site, rng: Random) -> Term | None:
     weights, ratios = view.log_weights, view.target / site.values
 
     def rank() -> list[list[tuple[int, float]]]:
-        logs, basis = shelf.on(len(weights)), view.log_basis
+        logs, basis = shelf.values[:, : len(weights)], view.log_basis
         misfit = np.nan_to_num(np.log(np.abs(ratios)), posinf=0, neginf=0) * weights
         if most == 1:
             return [[each] for each in shortlist(logs, weights, basis, misfit, _FACTOR_POWERS)]
@@ -242,7 +247,7 @@ def add_wave(law: Linearised, site: Site, rng: Random) -> Term | None:
     products, kind = law.library.products, rng.choice(("term", "term", "ripple", "factor"))
     slopes, rows = site.slopes * (1.0 if kind == "term" else site.values), len(law.misfit)
     count = max(law.table.width, 8000 // rows)
-    first = 1 if rng.random() < 0.4 else rng.randrange(1, len(products.terms), count)
+    first = 1 if rng.random() < 0.4 else rng.randrange(1, len(products.terms) + 1, count)
     share = rng.choice((1.0, 1.0, 0.7))
 
     def rank() -> list[tuple[int, float, complex]]:
@@ -443,7 +448,7 @@ def _any_shelf(law: Linearised, rng: Random) -> Shelf:
     shelf = rng.choices(
         ("products", "atoms", "trends", "shapes"), (4, 1.5, 2.5, 2) if is_curve else (6.5, 2.5, 0.7, 0.3)
     )
-    return getattr(library, shelf[0])
+    return drawn if (drawn := getattr(library, shelf[0])).terms else library.products
 
 
 def _is_sum(term: Term) -> bool:

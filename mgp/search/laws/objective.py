@@ -14,6 +14,7 @@ from mgp.operators.convention import GLOBAL_RANDOM
 from mgp.program.expression import size
 from mgp.program.individual import Fit, Individual
 from mgp.program.tree import Tree
+from mgp.search.laws.balancing import Balancer
 from mgp.search.laws.complexity import NATS_PER_UNIT, constant_cost, structure_cost
 from mgp.search.laws.nodes import Factor, from_trees
 from mgp.search.laws.normal_form import normalised
@@ -46,7 +47,8 @@ class Residuals(NamedTuple):
 
     @property
     def is_noise(self) -> bool:
-        return self.structure < 0.2
+        """Whether noise is much of what is left. A close fit to exact data misses roughly too, and needs more proof."""
+        return self.structure < (0.45 if self.error > 3 * NEAR_EXACT else 0.2)
 
     @property
     def working_view(self) -> View:
@@ -62,9 +64,10 @@ class Residuals(NamedTuple):
 
 
 class Objective:
-    def __init__(self, table: Table, language: Language, settings: Settings) -> None:
+    def __init__(self, table: Table, language: Language, balancer: Balancer | None, settings: Settings) -> None:
         self._table, self._language, self._settings = table, language, settings
-        self._constraint = np.zeros((0, 0))
+        self._balancer = balancer
+        self._constraint = self._balancer.constraint if self._balancer else np.zeros((0, 0))
         # The same move is often drawn twice, and many moves lead to the same law.
         self._tuned = lru_cache(maxsize=2000)(self._tune)
         self.residuals = lru_cache(maxsize=500)(self._residuals)
@@ -91,6 +94,8 @@ class Objective:
         cost, cutoff = structure_cost(law), math.inf
         if cost > _MOST_STRUCTURE:
             return None
+        if self._balancer and (balanced := self._balancer.balanced(law)) != law:
+            law, relax = balanced, Relax.ALL
         if parent:
             cutoff = self._cutoff(parent, view, cost - structure_cost(parent))
         program = encode(law, self._table, relax)
@@ -112,15 +117,18 @@ class Objective:
         if error < NEAR_EXACT**4:
             _drop_idle_terms(program, view)
         rounded = normalised(decode(program, law), self._table)
-        if rounded is None or (
-            parent and error > self._cutoff(parent, view, structure_cost(rounded) - structure_cost(parent))
-        ):
+        if rounded is None:
             return None
+        if parent:
+            growth = structure_cost(rounded) - structure_cost(parent)
+            is_parent_again = abs(growth) < 1e-9 and math.isclose(error, self._working_error(parent), rel_tol=1e-4)
+            if is_parent_again or error > self._cutoff(parent, view, growth):
+                return None
         return self._on_all_rows(rounded, view)
 
     def _cutoff(self, parent: Factor, view: View, growth: float) -> float:
         """Return the error that a child must beat, which is above its parent's only if the child is no longer."""
-        error = max(self._working_error(parent), EXACT)
+        error = max(self._working_error(parent), 1e4 * EXACT)
         if self.residuals(parent).is_noise:
             return error * math.exp(-growth * 2 / max(view.length, 30) if growth > 0.6 else 0.1 * (1 - growth))
         return error * (0.97 * math.exp(-0.06 * growth) if growth > 0.6 else math.exp(min(2 - growth, 4)))
@@ -129,7 +137,8 @@ class Objective:
         table, program = self._table, encode(law, self._table)
         view = next(each for each in table.views if view in (each, each.few))
         constants = np.count_nonzero(program.free)
-        if constants > max(1, table.length - 2) or not self._language.allows(law):
+        is_sound = not self._balancer or self._balancer.balanced(law) == law
+        if constants > max(1, table.length - 2) or not (is_sound and self._language.allows(law)):
             return None
         error, variances = fit(program, view.sample, self._constraint, 2, math.inf, table.length, -1.0)
         if not error < math.inf:
@@ -149,6 +158,11 @@ class Objective:
             )
         ]
         complexity = structure_cost(law) + sum(costs) + _WILD * self._goes_wild(program)
+        waves = (program.functions == SIN) | (program.functions == COS)
+        if waves.any() and np.ptp(trace.arguments[waves], axis=1).max() > math.pi * table.length * (
+            1.1 if table.width == 1 else 30
+        ):
+            return None  # Beyond Nyquist's limit, a wave is an alias of a slower one.
         if least > NEAR_EXACT**3:
             complexity += _wave_surcharge(program, trace, costs, table.width)
         share = float(table.weights @ ((output[: table.length] - table.target) / table.spread) ** 2)
@@ -248,7 +262,7 @@ def _wave_surcharge(program: Program, trace: Trace, costs: list[float], inputs: 
             span, nearest = np.ptp(trace.arguments[place]), np.abs(trace.arguments[place]).min()
             if (inputs == 1 and span < 0.9 * math.tau) or (len(inside) == 2 and nearest > 3 * span):
                 return math.inf
-            surcharge += _IDLE_WAVE * (span < 2 * math.tau)
+            surcharge += _IDLE_WAVE if span < 2 * math.tau else math.log(span / math.tau) / NATS_PER_UNIT
     return surcharge
 
 

@@ -65,7 +65,7 @@ class Schedule:
             if not failures:
                 return self._run(name, [law], complexity)
         elif runs >= self._runs_deserved(self._objective.residuals(law).noise) or (
-            failures >= self._confirmations and self._objective.leaves_noise(law)
+            failures >= self._confirmations(complexity) and self._objective.leaves_noise(law)
         ):
             return None
         rng, spare = Random(runs), _SPARE_COMPLEXITIES[runs % len(_SPARE_COMPLEXITIES)]
@@ -90,10 +90,9 @@ class Schedule:
             promise /= 8
         return _RUNS * promise * self._share * self._effort
 
-    @property
-    def _confirmations(self) -> float:
-        """The runs that must fail to beat a law that leaves only noise. On few rows or columns they are cheap."""
-        return (8 if self._table.width <= 2 or self._table.length <= 300 else 3) * self._effort
+    def _confirmations(self, complexity: float) -> float:
+        """Count the runs that must fail to beat a law that leaves only noise. A long one may be an approximation."""
+        return self._effort * max(2, complexity - self._table.width + 3 * (self._table.length <= 300))
 
     def _run(self, name: str, starts: list[Factor], spare: float, theme: Theme = ANYTHING) -> Stage:
         trees = [[themed(starts[place % len(starts)], theme)] for place in range(max(_POPULATION_SIZE, len(starts)))]
