@@ -7,7 +7,7 @@ from itertools import product as all_choices
 
 from mgp.program import literal
 from mgp.program.algebra import as_sum, call, linear, normalised, product
-from mgp.program.expression import Call, Expression, Product, Sum, Variable, columns_used, map_constants, rebuilt, size
+from mgp.program.expression import Call, Expression, Product, Sum, Variable, map_constants, rebuilt, size
 from mgp.program.numbers import as_ratio, snapped
 
 _MOST_TERMS = 12
