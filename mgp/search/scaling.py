@@ -93,9 +93,9 @@ def importances(table: Table, columns: list[int], ridge: float) -> np.ndarray:
     return sizes / sizes.sum()
 
 
-def as_terms(individual: Individual, inputs: Sequence[Expression]) -> Terms:
+def as_terms(individual: Individual, inputs: Sequence[Expression], adaptivity: float = 1.0) -> Terms:
     """Return the individual's useful features in the user's units, given what each of the engine's inputs is there."""
     fit, trees = individual.fit, list(compress(individual, individual.coefficients))
     # Choosing a feature counts once, and its inner freedom twice: it was tuned, and it won among many that were.
-    freedom = 2 * fit.freedom + len(trees)
+    freedom = adaptivity * (2 * fit.freedom + len(trees))
     return Terms(tuple(to_expression(tree, inputs) for tree in trees), (fit.ridge,) * len(trees), freedom)

@@ -58,6 +58,8 @@ class Tuning(NamedTuple):
     max_size: int = 160
     max_features: int = 24
     max_depth: int = 12
+    adaptivity: float = 1.0  # Multiplies the freedom that the search is taken to have spent
+    adaptivity_for_classes: float = 2.0  # A tuned step can part a few rows exactly, and with boundless confidence.
     tuning_steps: int = 6
     shrinkage: float = 0.02  # The ridge, as a multiple of the training error
     natural_share: float = 0.4  # Of the mutations, which read inputs from their own zero
@@ -79,6 +81,7 @@ class Tuning(NamedTuple):
     def for_classes(self) -> "Tuning":
         return self._replace(
             price_of_a_node=self.price_of_a_node * self.share_of_length_for_classes,
+            adaptivity=self.adaptivity_for_classes,
             price_of_a_knot=self.price_of_a_knot * self.share_of_length_for_classes,
             price_of_freedom=self.price_of_freedom * self.share_of_freedom_for_classes,
         )

@@ -55,7 +55,8 @@ def set_up(rows: Rows, settings: Settings) -> Setup:
     vocabulary = Vocabulary(rows, smooth(settings.functions(DEFAULT_PRIMITIVES)), limits.max_features)
     objective = Objective(vocabulary, rows, settings)
     toolbox = _toolbox(vocabulary, objective, limits, tuning)
-    toolbox.register("express", as_terms, inputs=[each.expression(rows) for each in vocabulary.inputs])
+    inputs = [each.expression(rows) for each in vocabulary.inputs]
+    toolbox.register("express", as_terms, inputs=inputs, adaptivity=tuning.adaptivity)
 
     cost = 1 + min(rows.length, tuning.most_rows) / tuning.rows_that_double_the_cost
     budget = math.ceil(settings.share * effort * tuning.evaluations / cost)
