@@ -64,7 +64,7 @@ def cast_cells(cells: pa.Array, kind: str = "double") -> np.ndarray | None:
     """Return text as numbers, or None unless every cell is plainly a number of this type, or is null."""
     try:
         cells[:100].cast(kind)  # pyarrow is slow to fail, since it goes on to the end.
-        numbers = np.array(cells.cast(kind))
+        numbers = np.require(np.asarray(cells.cast(kind)), requirements=["WRITEABLE"])
     except pa.ArrowInvalid:
         return None
     return numbers if np.isnan(numbers).sum() == cells.null_count else None

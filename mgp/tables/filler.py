@@ -1,5 +1,6 @@
 """The rows and columns of a file that are not data: blank ones, totals, and the notes under them."""
 
+from collections.abc import Hashable, Iterable
 from itertools import product
 
 import numpy as np
@@ -24,13 +25,13 @@ def without_filler(table: pd.DataFrame) -> pd.DataFrame:
     filled = table.notna().assign(**{name: text.ne("").to_numpy(bool) for name, text in texts.items()})
     cells_filled = filled.to_numpy(bool).sum(axis=1)
     if (kept := cells_filled > 0).any():
-        summaries = _summaries(table[kept], [_labels(text[kept]) for text in texts.values()], cells_filled[kept])
+        summaries = _summaries(table[kept], {name: text[kept] for name, text in texts.items()}, cells_filled[kept])
         warn_of_rows(table.index[kept][summaries], "of totals or notes will be left out")
         kept[kept] = ~summaries
     return table.loc[:, filled[kept].any() | ~table.columns.str.startswith("Unnamed: ")][kept]
 
 
-def _summaries(table: pd.DataFrame, labels: list[pd.Series], cells_filled: np.ndarray) -> np.ndarray:
+def _summaries(table: pd.DataFrame, texts: dict[Hashable, pd.Series], cells_filled: np.ndarray) -> np.ndarray:
     """Mark the totals, and the statistics and notes that end a table.
 
     A firm may be called Total and a grade Average, so such a label is not enough: the figures must add up.
@@ -43,31 +44,34 @@ def _summaries(table: pd.DataFrame, labels: list[pd.Series], cells_filled: np.nd
             marked[matches.index[matches.str.lower().str.fullmatch(f"({pattern})")]] = True
         return marked
 
-    numbers = np.array([_figures(cells) for _, cells in table.items()]).T
-    has_number, labels = ~np.isnan(numbers).all(axis=1), [each for each in labels if len(each)]
+    figures = {name: _figures(cells) for name, cells in table.items()}
+    labels = [each for name, text in texts.items() if len(each := _labels(text, figures[name]))]
+    has_number = ~np.all([np.isnan(each) for each in figures.values()], axis=0)
     found, is_note = rows(labels, _SURE_TOTAL), ~has_number & (cells_filled == 1)
     footer = np.logical_and.accumulate((found | is_note | rows(labels, f"{_TOTAL}|{_STATISTIC}", True))[::-1])[::-1]
     found |= footer & rows(labels, _TOTAL)
     for pattern, each in product((_PART_TOTAL, _MEAN), labels):
         if (claims := rows([each], pattern) & has_number & ~found).any():
             not_data = claims | found | footer | rows([each], _MEAN, True)
+            numbers = np.column_stack(list(figures.values()))
             found |= claims & (_adds_up(numbers, claims, not_data, pattern == _MEAN).mean() > 0.5)
     if has_number.any():
         last = np.flatnonzero(has_number)[-1]
-        found[last] |= _is_exact_sum(numbers[last], numbers[:last], ~found[:last])
+        found[last] |= _is_exact_sum(figures.values(), last, ~found[:last])
     return found | (footer & np.logical_or.accumulate(found & (footer | np.roll(footer, -1))))
 
 
-def _labels(text: pd.Series) -> pd.Series:
+def _labels(text: pd.Series, numbers: np.ndarray) -> pd.Series:
     """Return the few cells that could label a summary, indexed by position."""
-    distinct = pd.Series(text.unique())
-    return text.reset_index(drop=True)[text.isin(distinct[distinct.str.contains(_LABEL, case=False)]).to_numpy(bool)]
+    words = text.reset_index(drop=True)[np.isnan(numbers)]
+    distinct = pd.Series(words.unique())
+    return words[words.isin(distinct[distinct.str.contains(_LABEL, case=False)])]
 
 
 def _figures(cells: pd.Series) -> np.ndarray:
     """Return the numbers, without trying each cell of a column whose first hundred are all words."""
     is_words = try_numbers(cells.iloc[:100])[1].all()
-    return np.full(len(cells), np.nan) if is_words else try_numbers(cells)[0]
+    return np.broadcast_to(np.nan, len(cells)) if is_words else try_numbers(cells)[0]
 
 
 def _adds_up(numbers: np.ndarray, claims: np.ndarray, not_data: np.ndarray, is_mean: bool) -> np.ndarray:
@@ -93,12 +97,12 @@ def _adds_up(numbers: np.ndarray, claims: np.ndarray, not_data: np.ndarray, is_m
     return agrees
 
 
-def _is_exact_sum(row: np.ndarray, above: np.ndarray, is_data: np.ndarray) -> bool:
+def _is_exact_sum(columns: Iterable[np.ndarray], last: int, is_data: np.ndarray) -> bool:
     """A last row of sums may have no label, or one in another language."""
     telling = 0
-    for place in np.flatnonzero(np.isfinite(row)):
-        terms = above[is_data & np.isfinite(above[:, place]), place]
-        if not np.isclose(row[place], terms.sum(), 1e-9, 0):
+    for column in (each for each in columns if np.isfinite(each[last])):
+        terms = column[:last][is_data & np.isfinite(column[:last])]
+        if not np.isclose(column[last], terms.sum(), 1e-9, 0):
             return False
-        telling += bool(row[place] and np.count_nonzero(terms) > 3)
+        telling += bool(column[last] and np.count_nonzero(terms) > 3)
     return telling > 1

@@ -4,7 +4,7 @@ import re
 import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import zip_longest
+from itertools import chain, zip_longest
 
 import numpy as np
 import pandas as pd
@@ -36,7 +36,8 @@ class Layout:
 
 
 def mentions(rows: Rows, wanted: set[str]) -> int:
-    return len(wanted & {loose(cell) for row in rows for cell in row})
+    cells = loose("\0".join(chain(*rows))).split("\0")  # At once, since a wide table has a million of them
+    return len(wanted.intersection(map(str.strip, cells)))
 
 
 def has_quantity(row: Sequence[str]) -> bool:

@@ -20,7 +20,7 @@ _AMOUNT = (
     r"\s?(?P<unit>(?:[%‰°$€£¥₹]|[^\W\d_])[^\s\d)]{0,7}[23]?)?\)?$"
 )
 _EITHER_MARK = "could have a mark of thousands or of decimals. Give the decimal mark, with --decimal (decimal=)."
-_SURE_DECIMAL = re.compile(r"-?(0[.,]\d+|\d*[.,](\d\d?|\d{4,}))([eE].*)?")  # Its mark cannot be one of thousands.
+_SURE_DECIMAL = re.compile(r"-?((0|\d{4,})[.,]\d+|\d*[.,](\d\d?|\d{4,}))([eE].*)?")  # Cannot be thousands
 _OTHER = {",": ".", ".": ","}
 
 
@@ -39,46 +39,68 @@ class _Column(NamedTuple):
 
 def typed_columns(table: pd.DataFrame, verbatim: set[str], separator: str, decimal: str | None) -> pd.DataFrame:
     """Convert a table of text. Among numbers, a cell that is no number stays, to be named later."""
-    typed: dict[str, Any] = {}
-    in_doubt: dict[str, _Column] = {}
-    in_file: set[str] = set()  # The marks that some cell shows to be decimal
-    for name, text in table.items():
-        cells = pa.array(text, pa.string())
-        sample = gaps_as_null(pc.utf8_trim_whitespace(cells[:: len(cells) // 200 + 1])).drop_null().to_pylist()
-        if loose(name) in verbatim:
-            typed[name] = text.astype("string")
-        elif sample and not any(re.match(_AMOUNT, cell) for cell in sample):
-            typed[name] = _words(cells)
-        elif plain := _plain(pc.ascii_trim_whitespace(cells), sample, decimal):
-            typed[name], marks = plain
-            in_file |= marks
-        elif column := _numbers_in(text):
-            typed[name], in_doubt[name] = None, column
+    cells = {name: pa.array(text, pa.string()) for name, text in table.items() if loose(name) not in verbatim}
+    samples = {name: _sample(each) for name, each in cells.items()}
+    marks = {name: _marks_in(cells[name], sample) for name, sample in samples.items() if _may_be_numbers(sample)}
+    usual = "," if separator == ";" else "."
+    is_usual = set().union(*marks.values()) == {usual}
+    typed = {name: text.astype("string") for name, text in table.items() if name not in cells}
+    in_doubt, in_file = {}, set()  # The second has the marks that some cell shows to be decimal.
+    for name, own in marks.items():
+        is_shown = len(own) == 1 and any(map(_SURE_DECIMAL.fullmatch, samples[name]))
+        # Where a mark separates thousands, some number is small enough to lack it, or the file has the other mark.
+        is_clear = own <= {decimal} if decimal or not own else is_shown or (is_usual and _all_have(cells[name], usual))
+        if is_clear and (values := _plain(cells[name], own)) is not None:
+            typed[name] = values
+            in_file |= own if is_shown else set()
+        elif column := _numbers_in(table[name]):
+            in_doubt[name] = column
             in_file |= {mark for mark in _OTHER if len(column.needing(mark))}
-        else:
-            typed[name] = _words(cells)
     for name, column in in_doubt.items():
         plainly = _respelled(column, decimal or _decimal_mark(column, in_file, separator)).reindex(table.index)
-        cells = pc.coalesce(pa.array(plainly, pa.string()), pa.array(table[name], pa.string()))
-        typed[name] = _words(cells) if (numbers := cast_cells(cells)) is None else numbers
-    return pd.DataFrame(typed, table.index, copy=False)
+        cells[name] = pc.coalesce(pa.array(plainly, pa.string()), cells[name])
+        if (numbers := cast_cells(cells[name])) is not None:
+            typed[name] = numbers
+    columns = {name: typed[name] if name in typed else _words(cells[name]) for name in table}
+    return pd.DataFrame(columns, table.index, copy=False)
+
+
+def _sample(cells: pa.Array) -> list[str]:
+    sample = cells[:: len(cells) // 200 + 1].to_pylist()
+    return [cell for cell in map(str.strip, filter(None, sample)) if cell.lower() not in NO_VALUE]
+
+
+def _may_be_numbers(sample: list[str]) -> bool:
+    return not sample or any(re.match(_AMOUNT, cell) for cell in sample)
+
+
+def _marks_in(cells: pa.Array, sample: list[str]) -> set[str]:
+    return {mark for mark in _OTHER if mark in "".join(sample) or pc.any(pc.match_substring(cells, mark)).as_py()}
+
+
+def _all_have(cells: pa.Array, mark: str) -> bool:
+    return pc.all(pc.match_substring(cells, mark)).as_py()
+
+
+def _are_truths(cells: pa.Array) -> bool:
+    return pc.all(pc.is_in(pc.ascii_lower(cells), pa.array(["true", "false"]))).as_py()
 
 
 def _words(cells: pa.Array) -> Any:
-    is_truth = pc.all(pc.is_in(pc.ascii_lower(cells), pa.array(["true", "false"]))).as_py()
+    is_truth = all(_are_truths(each) for each in (cells[:100], cells))
     return (cells.cast("bool") if is_truth else cells).to_pandas().array
 
 
-def _plain(cells: pa.Array, sample: list[str], decimal: str | None) -> tuple[Any, set[str]] | None:
-    """Return the values of a column that leaves no doubt, as most do, and the decimal mark if it shows one."""
-    marks = {mark for mark in _OTHER if pc.any(pc.match_substring(cells, mark)).as_py()}
-    if marks and not (marks == {decimal} if decimal else len(marks) == 1 and any(map(_SURE_DECIMAL.fullmatch, sample))):
-        return None
+def _plain(cells: pa.Array, marks: set[str]) -> Any:
+    """Return the values of a column that has only digits and a decimal mark, as most have, or else None."""
     cells = pc.replace_substring(cells, ",", ".") if "," in marks else cells
-    if (numbers := cast_cells(cells)) is None:  # NA stays as text, since it may yet be the name of a category.
-        return None if cast_cells(gaps_as_null(cells)) is None else (_words(cells), marks)
+    if (numbers := cast_cells(cells)) is None:
+        if not cells.equals(trimmed := pc.ascii_trim_whitespace(cells)):
+            return _plain(trimmed, marks)
+        # NA stays as text, since it may yet be the name of a category.
+        return None if cast_cells(gaps_as_null(cells)) is None else _words(cells)
     whole = None if marks else cast_cells(cells, "int64")
-    return numbers if whole is None else whole, marks
+    return numbers if whole is None else whole
 
 
 def _without_unit(cells: pd.Series) -> tuple[pd.Series, str]:

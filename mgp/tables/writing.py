@@ -6,6 +6,8 @@ import pyarrow.compute as pc
 
 from mgp.tables.cells import is_numeric
 
+_FORMULA = r"^[=+\-@\t\r]"
+_NEEDS_QUOTES = r'[",\r\n]'
 _SIGNED_NUMBER = r"^[+-][\d.]+([eE][+-]?\d+)?$"
 
 
@@ -21,11 +23,9 @@ def to_csv(table: pd.DataFrame) -> str:
 def _cells(column: pd.Series) -> pa.Array:
     """Spell each cell. pyarrow's own writer would quote all text, and pandas' is ten times slower."""
     cells = pa.array(column if column.dtype.kind in "iuf" else column.astype("string[pyarrow]")).cast(pa.string())
-    if is_numeric(column):
+    if is_numeric(column) or not pc.any(pc.match_substring_regex(cells, f"{_FORMULA}|{_NEEDS_QUOTES}")).as_py():
         return cells
-    is_formula = pc.match_substring_regex(cells, r"^[=+\-@\t\r]")
-    if pc.any(is_formula).as_py():
-        is_formula = pc.and_not(is_formula, pc.match_substring_regex(cells, _SIGNED_NUMBER))
-        cells = pc.if_else(is_formula, pc.binary_join_element_wise("'", cells, ""), cells)
+    is_formula = pc.and_not(pc.match_substring_regex(cells, _FORMULA), pc.match_substring_regex(cells, _SIGNED_NUMBER))
+    cells = pc.if_else(is_formula, pc.binary_join_element_wise("'", cells, ""), cells)
     quoted = pc.binary_join_element_wise('"', pc.replace_substring(cells, '"', '""'), '"', "")
-    return pc.if_else(pc.match_substring_regex(cells, '[",\r\n]'), quoted, cells)
+    return pc.if_else(pc.match_substring_regex(cells, _NEEDS_QUOTES), quoted, cells)
