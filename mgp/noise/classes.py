@@ -28,9 +28,8 @@ class Bernoulli(Noise):
         return deviances / 2
 
     def inflation(self, y: np.ndarray, mean: np.ndarray, deviances: np.ndarray, rows: Rows) -> float:
-        """Return the design effect of unequal weights, on the rows that are hard to classify."""
-        squares = rows.counts * np.square(y - mean).sum(axis=0)
-        return max(1.0, float(squares @ (rows.counts / rows.observations) / squares.sum()))
+        """Go by Kish's design effect of unequal weights. The choice averages this with 1, which is undone here."""
+        return 2 * float(rows.counts @ (rows.counts / rows.observations) / rows.observations.sum()) - 1
 
 
 class Multinomial(Bernoulli):

@@ -128,8 +128,10 @@ def _formula(
 
 def _falls_below_zero(expression: Expression, mean: np.ndarray, rows: Rows) -> bool:
     """Say whether a target that is never negative would be predicted so, on rows such as these."""
-    y, (lowest, quartile) = rows.targets[0], np.quantile(mean, [0, 0.25])
-    if y.min() < 0 or lowest > quartile - lowest or np.allclose(y / (y.max() or 1), mean[0] / (y.max() or 1), 0, 1e-6):
+    y, lowest, fifth = rows.targets[0], mean.min(), np.sort(mean[0])[:5].max()
+    is_exact = np.allclose(y / (y.max() or 1), mean[0] / (y.max() or 1), 0, 1e-6)
+    # New rows undercut the lowest prediction by about as much as that undercuts its neighbours.
+    if y.min() < 0 or is_exact or lowest > 1.5 * (fifth - lowest):
         return False
     # Mix the inputs of the rows with the lowest predictions.
     low, rng = np.argsort(mean[0])[: max(rows.length // 10, 5)], np.random.default_rng(0)
