@@ -122,7 +122,9 @@ class Writer:
         if not below:
             return numerator
         if notation.fraction:
-            return notation.fraction.format(numerator, denominator)
+            lone = {exponent: self(base) for base, exponent in factors if isinstance(base, Sum)}  # The bar groups them.
+            numerator = lone[1] if 1 in lone and len(above) == 1 else numerator
+            return notation.fraction.format(numerator, lone[-1] if -1 in lone and len(below) == 1 else denominator)
         return f"{numerator}/{notation.group.format(denominator) if len(below) > 1 else denominator}"
 
     def _number(self, value: float, is_followed: bool) -> tuple[list[str], list[str]]:

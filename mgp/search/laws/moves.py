@@ -12,7 +12,7 @@ from random import Random
 import numpy as np
 
 from mgp.engine.periodogram import highest_peaks
-from mgp.engine.power_products import ABS, ACOS, ASIN, ATAN, COS, EXP, LOG, SIN, SUM, TANH
+from mgp.engine.power_products import ABS, ACOS, ASIN, ATAN, COS, EXP, LOG, SIN, SUM, TANH, Relax
 from mgp.search.laws.bends import BENDS
 from mgp.search.laws.library import Shelf
 from mgp.search.laws.nodes import Factor, Term, apply, total
@@ -163,7 +163,7 @@ def swap_factor(law: Linearised, site: Site, rng: Random) -> Term | None:
         lambda: _best_factors(law, site, kept, shelf.values[:, : len(law.misfit)], _BEND_POWERS),
         rng,
     )
-    return _like(law, site, kept.times(total(shelf.terms[index], power=power)), rng)
+    return _like(law, site, kept.times(_raised(law, shelf.terms[index], power, rng)), rng)
 
 
 def add_whole_factors(law: Linearised, site: Site, rng: Random) -> Term | None:
@@ -182,16 +182,23 @@ def add_whole_factors(law: Linearised, site: Site, rng: Random) -> Term | None:
 
     product = law.table.constant(1)
     for index, power in law.draw(("whole factors", most), rank, rng):
-        term, power = shelf.terms[index], _FACTOR_POWERS[np.abs(_FACTOR_POWERS - power).argmin()].item()
-        if power % 1 and (values := law.values(term)).min() < 0:
-            term = term.scaled(-1) if values.max() <= 0 else apply(ABS, term)
-        product = product.times(total(term, power=power))
+        nearest = _FACTOR_POWERS[np.abs(_FACTOR_POWERS - power).argmin()].item()
+        product = product.times(_raised(law, shelf.terms[index], nearest, rng))
     return site.term.times(product).times(view.power_product(ratios / law.values(product), rng.random() < 0.5))
+
+
+def _raised(law: Linearised, term: Term, power: float, rng: Random) -> Term:
+    """Raise a term to a power that was fitted to its absolute value, in a way that keeps the result real."""
+    if power % 1 == 0 or (values := law.values(term)).min() >= 0:
+        return total(term, power=power)
+    if values.max() <= 0:
+        return total(term.scaled(-1), power=power)
+    return apply(ABS, term, power=power) if rng.random() < 0.3 else total(term, power=math.copysign(1, power))
 
 
 def regrow_sum(law: Linearised, site: Site, rng: Random) -> Term | None:
     """a + b → any short sum, by stepwise regression. It can exchange several terms at once."""
-    if law.view is not law.view.few:
+    if law.view is not law.view.few and rng.random() < 0.7:  # It is slow on many rows.
         return None
     terms = list(site.term.factors[0].terms) if _is_sum(site.term) else [site.term]
     exponents = rng.choice([*terms, law.table.constant(1)]).exponents
@@ -268,6 +275,37 @@ def add_wave(law: Linearised, site: Site, rng: Random) -> Term | None:
     if kind == "factor":
         return site.term.times(wave.scaled(amplitude))
     return total(site.term, (wave if kind == "term" else wave.times(site.term)).scaled(amplitude))
+
+
+def add_constant(law: Linearised, site: Site, rng: Random) -> Term:
+    """t → t + c, t → t^c, x → x + c or x^e → x^c, whichever one more constant would explain most"""
+    table, term = law.table, site.term
+    options = [(np.ones(len(site.values)), lambda step: total(term, table.constant(step)))]
+    if term.factors and site.values.min() * site.values.max() > 0:
+        size = site.values[0].item()
+        raised = total(term.scaled(1 / size), power=1.001).scaled(size)
+        options.append((site.values * np.log(site.values / size), lambda step: raised))
+    for column in np.flatnonzero(term.exponents).tolist():
+        exponent, variable = term.exponents[column], table.variable(column)
+        values, nearest = law.values(variable), np.abs(table.inputs[column]).min().item()
+
+        def shifted(
+            step: float, variable: Term = variable, exponent: float = exponent, nearest: float = nearest
+        ) -> Term:
+            step = step if exponent in (1, 2) else max(-nearest / 2, min(step, 2 * nearest))
+            return term.times(total(variable, power=-exponent)).times(
+                total(variable, table.constant(step), power=exponent)
+            )
+
+        options.append((site.values * exponent / np.where(values == 0, np.inf, values), shifted))
+        if column not in table.signed:
+            loosened = term.times(table.variable(column, 0.001))
+            options.append((site.values * np.log(values + (values == 0)), lambda step, loosened=loosened: loosened))
+    columns = np.array([values for values, _ in options])
+    index, step = law.draw(
+        ("constant", site.place), lambda: shortlist(columns, site.slopes, law.basis(Relax.UNROUND), law.misfit), rng
+    )
+    return options[index][1](step)
 
 
 def shift_input(law: Linearised, site: Site, rng: Random) -> Term | None:
@@ -422,11 +460,12 @@ def replace(law: Linearised, site: Site, rng: Random) -> Term | None:
 MOVES: dict[Move, float] = {
     add_term: 22,
     add_factor: 16,
+    add_constant: 12,
     add_knee: 8,
     reshape: 5,
     swap_factor: 5,
     add_whole_factors: 5,
-    regrow_sum: 0.7,
+    regrow_sum: 1.5,
     split_term: 3,
     raise_sum: 4,
     reuse_part: 3,
@@ -439,7 +478,14 @@ MOVES: dict[Move, float] = {
     prune: 20,
     replace: 5,
 }
-ON_CURVES: dict[Move, float] = MOVES | {add_wave: 8, split_term: 6, add_whole_factors: 2, swap_factor: 2, reuse_part: 1}
+ON_CURVES: dict[Move, float] = MOVES | {
+    add_constant: 30,
+    add_wave: 8,
+    split_term: 6,
+    add_whole_factors: 2,
+    swap_factor: 2,
+    reuse_part: 1,
+}
 AT_THE_ROOT = (add_whole_factors,)
 
 

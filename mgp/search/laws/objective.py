@@ -30,10 +30,11 @@ NEAR_EXACT = 1e-3
 _FREE_COMPLEXITY = 2.5  # That of c·x, which takes no search
 _MOST_STRUCTURE, _LARGEST_EXPONENT = 42, 14
 _REAL_PRICE = 7.0  # In nats, of leaving an exponent as a real number
+_PRICE_OF_AN_INPUT = 0.7  # In log error, for one more in a term
 _UNSAFE = 100.0  # Added to the loss of a law with a pole among the data, which keeps it out of the archive
 _IDLE_WAVE = 4.0  # The added complexity of a sine of fitted frequency that does not repeat
 _WILD = 1.0  # That of a curve that goes wrong just beyond the rows
-_RELAXATIONS = (Relax.ALL,) * 4 + (Relax.PRESENT,) * 2 + (Relax.UNROUND, Relax.POWERS) * 2
+_RELAXATIONS = (Relax.ALL,) * 5 + (Relax.PRESENT, Relax.POWERS) * 2 + (Relax.UNROUND,)
 _CASES = 48
 
 
@@ -81,7 +82,8 @@ class Objective:
         ancestor = from_trees(parent) if parent else None
         view = self.residuals(ancestor).working_view if ancestor else rng.choice(self._table.views).few
         relax = rng.choice(_RELAXATIONS)
-        keeps_reals = rng.random() < (0.7 if relax is Relax.POWERS else 0.35 * theme.has_fractions)
+        has_reals = relax is Relax.POWERS or any(isinstance(node, Factor) and node.power % 0.5 for node in trees[0])
+        keeps_reals = rng.random() < (0.75 if has_reals else 0.45 * theme.has_fractions)
         with np.errstate(all="ignore"):
             tuned = self._tuned(law, ancestor, view, relax, keeps_reals)
         if tuned and theme.admits(tree := themed(tuned[0], theme)):
@@ -98,21 +100,14 @@ class Objective:
             law, relax = balanced, Relax.ALL
         if parent:
             cutoff = self._cutoff(parent, view, cost - structure_cost(parent))
-        program = encode(law, self._table, relax)
-        if np.count_nonzero(program.free) > view.length / 2:
-            program = encode(law, self._table)
-        evidence = view.length if not parent or self.residuals(parent).is_noise else 10
-        price = _REAL_PRICE if keeps_reals else math.inf
-        error, _ = fit(
-            program,
-            view.sample,
-            self._constraint,
-            14 if view.few is view else 6,
-            cutoff,
-            evidence if keeps_reals else 3,
-            price,
+        # Relaxing can lead away from exponents that were right, so the law is also fitted as it stands.
+        is_noisy = not parent or self.residuals(parent).is_noise
+        fits = [self._fit(law, view, each, keeps_reals, is_noisy, cutoff) for each in {Relax.UNROUND, relax}]
+        price = 2 * NATS_PER_UNIT / view.length if is_noisy else _PRICE_OF_AN_INPUT
+        error, program = min(
+            fits, key=lambda pair: math.log(pair[0] + EXACT) + price * np.count_nonzero(pair[1].numbers)
         )
-        if not error < cutoff or np.abs(program.numbers[:, 1:]).max() > _LARGEST_EXPONENT:
+        if not error < cutoff:
             return None
         if error < NEAR_EXACT**4:
             _drop_idle_terms(program, view)
@@ -125,6 +120,18 @@ class Objective:
             if is_parent_again or error > self._cutoff(parent, view, growth):
                 return None
         return self._on_all_rows(rounded, view)
+
+    def _fit(
+        self, law: Factor, view: View, relax: Relax, keeps_reals: bool, is_noisy: bool, cutoff: float
+    ) -> tuple[float, Program]:
+        program = encode(law, self._table, relax)
+        if relax and np.count_nonzero(program.free) > view.length / 2:
+            return math.inf, program
+        # A smooth misfit is not independent from row to row, and is worth only a few rows as evidence.
+        evidence, price = (view.length if is_noisy else 10, _REAL_PRICE) if keeps_reals else (3, math.inf)
+        steps = 14 if view.few is view else 6
+        error = fit(program, view.sample, self._constraint, steps, cutoff, evidence, price)[0]
+        return error if np.abs(program.numbers[:, 1:]).max() <= _LARGEST_EXPONENT else math.inf, program
 
     def _cutoff(self, parent: Factor, view: View, growth: float) -> float:
         """Return the error that a child must beat, which is above its parent's only if the child is no longer."""

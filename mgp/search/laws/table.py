@@ -78,6 +78,7 @@ class Table:
         if self.width == 1:
             between = np.quantile(ordered, np.linspace(0, 1, 2 * _PROBES), axis=1).T
         anywhere = np.array([np.quantile(each, rng.uniform(-0.1, 1.1, _PROBES).clip(0, 1)) for each in ordered])
+        anywhere[:, ::2] = rng.uniform(ordered[:, :1], ordered[:, -1:], (self.width, _PROBES // 2))
         first, second = (self.sample(each, *np.ones((2, each.shape[1])), math.inf) for each in (between, anywhere))
         return first, second
 
