@@ -31,7 +31,7 @@ def _text(formula: Formula) -> str:
 
 def measured(folder: Path, formulas: dict[str, str], problem: str, seed: int) -> dict[str, object]:
     """A member of the front counts if it passes as the accepted law, on the rows and on others near them."""
-    X = pd.read_csv(folder / f"{problem}.csv")
+    X = pd.read_csv(folder / f"{problem}.csv", dtype=float)
     y, law = X.pop("target"), parsed(formulas[problem], list(X))
     if "c0" in formulas[problem]:
         law = FormulaRegressor(formulas[problem], random_state=0).fit(X, y).to_sympy()
@@ -51,7 +51,12 @@ def nist(folder: Path, formulas: dict[str, str], problem: str, seed: int) -> dic
     short = [each for each in model.front_ if len(constants_in(template_of(each.expressions[0]))) <= len(certified)]
     ratios = [float(np.square(each.predict(X) - y).sum() / certified.rss.iloc[0]) for each in short]
     best = short[int(np.argmin(ratios))]
-    return {"solved": min(ratios) <= 1.02, "ratio": round(min(ratios), 3), "best": _text(best), "noise": model.noise_} | row
+    return {
+        "solved": min(ratios) <= 1.02,
+        "ratio": round(min(ratios), 3),
+        "best": _text(best),
+        "noise": model.noise_,
+    } | row
 
 
 def main() -> None:

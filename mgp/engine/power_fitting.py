@@ -8,6 +8,7 @@ from numba import types
 from mgp.engine.jit import DOUBLE_ROWS, helper, kernel, lean, reduction
 from mgp.engine.power_products import (
     EXP,
+    LOG,
     PROGRAM,
     SAMPLE,
     TERM,
@@ -96,8 +97,10 @@ def _solve_upper(lower: np.ndarray, vector: np.ndarray) -> None:
 
 
 @lean
-def _is_amplitude(program: Program, node: int) -> bool:
-    """Say whether a term's coefficient must make up for changes in an exponent below it, which is linear in logs."""
+def _moves_in_logs(program: Program, node: int) -> bool:
+    """Say whether a coefficient is best moved in logs: it is inside one, or makes up for an exponent below it."""
+    if program.functions[node - 1] == LOG and program.ends[node - 1] == program.ends[node]:
+        return True
     child = node + 1
     while child < program.ends[node]:
         if program.functions[child] == EXP or program.free[child, 0]:
@@ -111,7 +114,7 @@ def _move(program: Program, sample: Sample, places: np.ndarray, step: np.ndarray
     numbers = program.numbers
     for index in range(len(places)):
         node, slot = places[index, 0], places[index, 1]
-        if slot == 0 and program.functions[node] == TERM and _is_amplitude(program, node):
+        if slot == 0 and program.functions[node] == TERM and _moves_in_logs(program, node):
             numbers[node, 0] *= math.exp(step[index] / numbers[node, 0])
         else:
             numbers[node, slot] += step[index]

@@ -300,15 +300,15 @@ def _assemble(listing: np.ndarray, kinds: np.ndarray, relax: int) -> Program:
         is_fitted = function == TERM and (node == 1 or listing[node - 1, 0] not in HOMOGENEOUS)
         is_loose = numbers[node, 0] % 0.5 != 0 or (relax == Relax.POWERS.value and function == SUM and node > 0)
         free[node, 0] = is_fitted if function == TERM else is_loose
-        # A common factor of the exponents in a log is the same as a coefficient outside it, so one is held still.
-        must_hold = node > 0 and listing[node - 1, 0] == LOG and listing[node - 1, 1] == 1
         for column, kind in enumerate(kinds):
             exponent = numbers[node, 1 + column] = listing[node, 3 + column]
             odd[node, column] = kind & SIGNED and exponent % 2 == 1
             least = Relax.PRESENT.value if exponent else Relax.ALL.value + (kind & WITH_ZEROS)
             free[node, 1 + column] = is_fitted and (relax >= least or exponent % 0.5 != 0)
-            if must_hold and abs(exponent) == 1:
-                free[node, 1 + column], must_hold = False, False
+        if node > 0 and listing[node - 1, 0] == LOG and listing[node - 1, 1] == 1:
+            # A common factor of the exponents in a log acts as a coefficient outside it, so the largest is held still.
+            largest = 1 + np.abs(numbers[node, 1:]).argmax()
+            free[node, largest] = numbers[node, largest] % 0.5 != 0
     return Program(functions, ends, numbers, free, odd)
 
 

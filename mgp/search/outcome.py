@@ -14,7 +14,7 @@ from mgp.model.tidying import unsigned
 from mgp.noise.links import LOG
 from mgp.noise.regression import RegressionNoise
 from mgp.program.algebra import normalised
-from mgp.program.constants import template_of
+from mgp.program.constants import constants_in, template_of
 from mgp.program.expression import Call, Expression, evaluate, map_constants
 from mgp.program.numbers import is_round
 from mgp.rows import Rows
@@ -24,7 +24,7 @@ from mgp.search.method import Settings
 from mgp.search.pool import Pool
 from mgp.search.proposal import Law, Terms
 
-_MOST_RIVALS, _MOST_MEMBERS = 4, 20
+_MOST_RIVALS, _MOST_MEMBERS, _MOST_THRIFTY_NODES = 4, 20, 45
 _LEAST_STEP = 1e-4  # In nats for each observation
 _ROWS_FOR_INTERVALS = {True: 20_000, False: 1000}  # By whether the formula is the chosen one
 
@@ -93,7 +93,18 @@ def front_of(candidates: list[Candidate], wanted: list[Candidate]) -> list[Candi
             front.append(each)
     while len(front) > _MOST_MEMBERS:
         del front[1 + int(np.diff([each.training_loss for each in front]).argmax())]
-    return list({each.expressions: each for each in [*front, *reversed(wanted)]}.values())
+    return list({each.expressions: each for each in [*front, *_thriftiest(candidates), *reversed(wanted)]}.values())
+
+
+def _thriftiest(candidates: list[Candidate]) -> list[Candidate]:
+    """Return the laws that fit better than any with fewer constants, which is how a scientist would count length."""
+    laws = [each for each in candidates if isinstance(each.proposal, Law) and each.size <= _MOST_THRIFTY_NODES]
+    counts = [len(constants_in(template_of(each.expressions[0]))) for each in laws]
+    front: list[Candidate] = []
+    for _, _, place in sorted(zip(counts, [each.training_loss for each in laws], range(len(laws)), strict=True)):
+        if not front or laws[place].training_loss < front[-1].training_loss - _LEAST_STEP:
+            front.append(laws[place])
+    return front
 
 
 def _formula(

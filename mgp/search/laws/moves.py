@@ -98,20 +98,16 @@ def reshape(law: Linearised, site: Site, rng: Random) -> Term | None:
     if not inner:
         return None
     kept = rng.sample(site.term.factors, max(0, len(site.term.factors) - rng.choice((1, 1, 2, 0))))
-    argument = rng.choice(inner)
+    coefficient, exponents, factors = rng.choice(inner)
     if rng.random() < 0.6:
-        argument = Term(
-            1.0, tuple([float(round(2 * exponent)) / 2 for exponent in argument.exponents]), argument.factors
-        )
-    power = rng.choice((1, 1, 1, -1, 0.5, 0.5, -0.5, 2))
-    if power % 1 and all(factor.power % 2 == 0 for factor in argument.factors):
-        argument = Term(
-            1.0,
-            tuple([each * power for each in argument.exponents]),
-            tuple([each._replace(power=each.power * power) for each in argument.factors]),
-        )
-    else:
-        argument = total(Term(1.0, *argument[1:]), power=power)
+        rounded = np.round(2 * np.array(exponents)) / 2 + 0.0
+        coefficient *= np.exp((exponents - rounded) @ law.table.centres).item()
+        exponents = tuple(rounded.tolist())
+    power, size = rng.choice((1, 1, 1, -1, 0.5, 0.5, -0.5, 2)), abs(coefficient)
+    argument = total(Term(size, exponents, factors), power=power)
+    if all(factor.power % 2 == 0 for factor in factors):  # The root of a square keeps its sign, as an angle must.
+        roots = tuple([factor._replace(power=factor.power * power) for factor in factors])
+        argument = Term(size**power, tuple([each * power for each in exponents]), roots) if factors else argument
     return _bent(law, site, Term(*site.term[:2], tuple(kept)), argument, rng)
 
 
@@ -377,6 +373,15 @@ def bend(law: Linearised, site: Site, rng: Random) -> Term:
     return _matched(law, site, bent)
 
 
+def soften(law: Linearised, site: Site, rng: Random) -> Term | None:
+    """t → log(exp(t) ± 1), beside another logarithm. Where the target is a log, a factor exp(t) shows as the term t."""
+    has_log = any(factor.function == LOG for each in law.sites for factor in each.term.factors)
+    if not has_log or site.term.factors or site.term.is_constant or site.values.min() * site.values.max() < 0:
+        return None
+    sign, offset = math.copysign(1, site.values[0]), law.table.constant(rng.choice((1, -1, -1)))
+    return apply(LOG, apply(EXP, site.term.scaled(sign)), offset).scaled(sign)
+
+
 def regroup(law: Linearised, site: Site, rng: Random) -> Term | None:
     """a + b → (a^(1/p) + b^(1/p))^p, or a·g + b → (a + b)·g, or (a + b)·g → a·g + b·g"""
     factors = site.term.factors
@@ -418,6 +423,9 @@ def swap_function(law: Linearised, site: Site, rng: Random) -> Term | None:
         cosine = apply(COS, *(term.scaled(1 if old.function == SUM else 2) for term in old.terms))
         difference = total(law.table.constant(1), cosine.scaled(1 if old.function == COS else -1))
         return _matched(law, site, Term(*site.term[:2], tuple(others)).times(difference))
+    if old.function == SUM and len(old.terms) == 2 and rng.random() < 0.3:  # (1 + u)^p ≈ exp(p·u)
+        growth = old.terms[1].times(total(old.terms[0], power=-1)).scaled(old.power * 0.7)
+        return _like(law, site, Term(*site.term[:2], tuple(others)).times(apply(EXP, growth)), rng)
     if old.function == SUM or rng.random() < 0.5:
         new = old._replace(power=rng.choice((*_POWERS, 1.0, old.power + 0.01, old.power + 0.01, 2 * old.power)))
     else:
@@ -473,6 +481,7 @@ MOVES: dict[Move, float] = {
     shift_input: 5,
     exchange_power: 8,
     bend: 7,
+    soften: 8,
     regroup: 6,
     swap_function: 6,
     prune: 20,

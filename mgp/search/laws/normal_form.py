@@ -56,7 +56,22 @@ def _sum(terms: Iterable[Term], table: Table) -> list[Term]:
     for term in terms:
         for coefficient, exponents, factors in _product(term, table) if term.factors else (term,):
             merged[factors, exponents] = merged.get((factors, exponents), 0.0) + coefficient
-    return [Term(merged[key], key[1], key[0]) for key in sorted(merged) if merged[key]]
+    terms = [Term(merged[key], key[1], key[0]) for key in sorted(merged) if merged[key]]
+    return _with_offset_in_log(terms) if len(terms) > 1 and terms[-1].factors else terms
+
+
+def _with_offset_in_log(terms: list[Term]) -> list[Term]:
+    """a·log(c·u) + b → a·log(d·u)"""
+    for log in terms:
+        if len(log.factors) == 1 and log.factors[0][:2] == (LOG, 1) and len(log.factors[0].terms) == 1:
+            for offset in terms:
+                ratio = offset.coefficient / log.coefficient
+                if not offset.factors and offset.exponents == log.exponents and abs(ratio) < _LARGEST_LOG_SCALE:
+                    merged = log._replace(
+                        factors=(Factor(LOG, 1.0, (log.factors[0].terms[0].scaled(math.exp(ratio)),)),)
+                    )
+                    return [merged if term is log else term for term in terms if term is not offset]
+    return terms
 
 
 def _product(term: Term, table: Table) -> list[Term]:

@@ -12,6 +12,7 @@ from mgp.search.laws.objective import EXACT
 
 _NICHE_WIDTH, _OTHER_SHAPES = 1.5, 10
 _PRICE_OF_LAG, _PRICE_OF_AGE = 0.7, 0.5  # In complexity: of a unit of log error behind the leader, and of a generation
+_SHARE_OF_THE_BEST, _PRICE_OF_GROWTH = 0.2, 0.02
 _LEAST_GAIN = 0.35  # In log error, that a unit of complexity must bring to count as progress
 
 
@@ -52,6 +53,11 @@ def select(population: Sequence[Individual], k: int, rng: Random = GLOBAL_RANDOM
         gain = least - _loss(individual)
         weights.append((0.8 + min(max(gain, 0), 2)) * math.exp(-individual.fit.freedom / scale))
         least = min(least, _loss(individual))
+    # The best law gets a share however long it is, or a sum of several peaks or waves could never be built up.
+    best = min(
+        range(len(ordered)), key=lambda place: _loss(ordered[place]) + _PRICE_OF_GROWTH * ordered[place].fit.freedom
+    )
+    weights[best] += _SHARE_OF_THE_BEST * sum(weights)
     return rng.choices(ordered, weights, k=k)
 
 

@@ -1,12 +1,12 @@
 """When to restart, and when to stop."""
 
 import math
-from itertools import takewhile
+from itertools import islice, takewhile
 from random import Random
 
 import numpy as np
 
-from mgp.program.individual import Limits
+from mgp.program.individual import Individual, Limits
 from mgp.search.laws.complexity import structure_cost
 from mgp.search.laws.library import Library
 from mgp.search.laws.nodes import Factor, from_trees, prefix_order
@@ -19,7 +19,8 @@ from mgp.search.method import SearchState, Settings, Stage
 
 _RUNS, _EVALUATIONS_OF_A_RUN, _POPULATION_SIZE = 60, 1200, 30
 _PATIENCE, _LEAST_PROGRESS = 5, 0.1
-_SPARE_COMPLEXITIES = (13, 10, 17, 28, 13)  # Runs take turns at these limits, since long approximations crowd out laws.
+# Limits on complexity, beyond what the inputs take. Runs take turns at them, since long formulas crowd out short ones.
+_FIRST_LIMIT, _LIMITS, _ROOM_TO_GROW = 17, (13, 10, 17, 28, 13), 17
 _THEMES = (ANYTHING, EXPONENTIAL, ALGEBRAIC, ANYTHING, LOGARITHMIC, SATURATING, PERIODIC, ANYTHING, ANYTHING)
 _MAX_DEPTH, _TRIES = 12, 5
 
@@ -40,49 +41,44 @@ class Schedule:
             return self._later_run(state) if state.stages else self._first_run()
 
     def _first_run(self) -> Stage | None:
-        if (
-            self._earlier
-            and self._runs_deserved(min(self._objective.residuals(law).noise for law in self._earlier)) < 2
-        ):
+        if self._earlier and max(map(self._runs_deserved, self._earlier)) < 2:
             return None
-        stage = self._run("laws", self._seeds + self._earlier + first_starts(self._table), 17)
+        stage = self._run("laws", self._seeds + self._earlier + first_starts(self._table), _FIRST_LIMIT)
         return stage._replace(max_evaluations=_EVALUATIONS_OF_A_RUN * min(1.0, _RUNS * self._share * self._effort))
 
     def _later_run(self, state: SearchState) -> Stage | None:
-        if not state.archive:
+        ranked = sorted(state.archive, key=lambda each: description_length(each, self._table.length))
+        if not ranked:
             return None
-        runs, best = (
-            len(state.stages),
-            min(state.archive, key=lambda each: description_length(each, self._table.length)),
-        )
-        law, error, complexity = from_trees(best), best.fit.validation_error, best.fit.freedom
+        law, error, complexity = from_trees(ranked[0]), ranked[0].fit.validation_error, ranked[0].fit.freedom
+        # A run is named after the law that it has to beat, so the names tell how many have failed to.
         name = f"laws, to beat an error of {error:.2g} at a complexity of {complexity:.0f}"
-        failures = len(list(takewhile(name.__eq__, reversed(state.stages))))
-        if error <= EXACT:
-            # An exact law is first shortened. If it stays long, it may be a good approximation of a shorter one.
-            if failures >= (complexity - 6 - self._table.width) / 3:
-                return None
-            if not failures:
-                return self._run(name, [law], complexity)
-        elif runs >= self._runs_deserved(self._objective.residuals(law).noise) or (
-            failures >= self._confirmations(complexity) and self._objective.leaves_noise(law)
-        ):
+        runs, failures = len(state.stages), len(list(takewhile(name.__eq__, reversed(state.stages))))
+        if error > EXACT:
+            is_confirmed = failures >= self._confirmations(complexity) and self._objective.leaves_noise(law)
+            return None if is_confirmed or runs >= self._runs_deserved(law) else self._restart(name, runs, ranked)
+        # An exact law is first shortened. If it stays long, it may be a close approximation of a shorter one.
+        if failures >= (complexity - 6 - self._table.width) / 2.5:
             return None
-        rng, spare = Random(runs), _SPARE_COMPLEXITIES[runs % len(_SPARE_COMPLEXITIES)]
-        if runs % 4 == 3:
-            return self._run(name, list(map(from_trees, rng.sample(state.archive, min(4, len(state.archive))))), spare)
-        theme = _THEMES[runs % len(_THEMES)]
-        for _ in range(_TRIES):
-            start = restart(self._table, self._library, rng)
-            if (start := start and normalised(start, self._table)) and theme.admits(
-                prefix_order(start), is_tuned=False
-            ):
-                return self._run(name, [start], max(spare, 1.7 * structure_cost(start)), theme)
-        return self._run(name, first_starts(self._table), spare, theme)
+        return self._restart(name, runs, ranked) if failures else self._run(name, [law], complexity)
 
-    def _runs_deserved(self, noise: float) -> float:
+    def _restart(self, name: str, runs: int, ranked: list[Individual]) -> Stage:
+        """Begin afresh, or now and then go on from what is known: the best law of the theme, or any few."""
+        rng, theme, limit = Random(runs), _THEMES[runs % len(_THEMES)], _LIMITS[runs % len(_LIMITS)]
+        known = [each for each in ranked if theme.admits(each[0])]
+        if runs % 8 == 7:
+            return self._run(name, list(map(from_trees, rng.sample(ranked, min(4, len(ranked))))), limit)
+        if runs % 4 == 1 and known:
+            return self._run(name, [from_trees(known[0])], known[0].fit.freedom + _ROOM_TO_GROW, theme)
+        drawn = (restart(self._table, self._library, theme, rng) for _ in range(_TRIES))
+        laws = (normalised(start, self._table) for start in drawn if start)
+        admitted = (law for law in laws if law and theme.admits(prefix_order(law), is_tuned=False))
+        starts = list(islice(admitted, 3 if self._table.width <= 2 else 1)) or first_starts(self._table)
+        return self._run(name, starts, max(limit, 2 * max(map(structure_cost, starts))), theme)
+
+    def _runs_deserved(self, law: Factor) -> float:
         """Little noise makes an exact law likelier. Many columns or a rounded target make it less so."""
-        table = self._table
+        table, noise = self._table, self._objective.residuals(law).noise
         promise = min(1.0, (NEAR_EXACT / max(noise, EXACT)) ** 0.3) / (1 + (table.width / 10) ** 4)
         if table.width <= 2:
             promise = max(promise, 0.25)
@@ -94,7 +90,7 @@ class Schedule:
         """Count the runs that must fail to beat a law that leaves only noise. A long one may be an approximation."""
         return self._effort * max(2, complexity - self._table.width + 3 * (self._table.length <= 300))
 
-    def _run(self, name: str, starts: list[Factor], spare: float, theme: Theme = ANYTHING) -> Stage:
+    def _run(self, name: str, starts: list[Factor], limit: float, theme: Theme = ANYTHING) -> Stage:
         trees = [[themed(starts[place % len(starts)], theme)] for place in range(max(_POPULATION_SIZE, len(starts)))]
-        limits = self.limits._replace(max_size=min(self.limits.max_size, spare + 1.5 * self._table.width))
+        limits = self.limits._replace(max_size=min(self.limits.max_size, limit + 1.5 * self._table.width))
         return Stage(name, trees, limits, len(trees), _EVALUATIONS_OF_A_RUN, _PATIENCE, _LEAST_PROGRESS)

@@ -11,10 +11,11 @@ import numpy as np
 
 from mgp.engine.power_products import ACOS, ASIN, COS, EXP, LOG, SIN, SUM
 from mgp.search.laws.library import Library
-from mgp.search.laws.nodes import Factor, Term, apply, total, whole
+from mgp.search.laws.nodes import Factor, Term, apply, prefix_order, total, whole
 from mgp.search.laws.programs import values_of
-from mgp.search.laws.regression import orthonormal, shortlist, sparse_null_vector
+from mgp.search.laws.regression import orthonormal, shortlist, sparse_null_vector, stepwise
 from mgp.search.laws.table import Table, View
+from mgp.search.laws.themes import Theme
 
 _MOST_TERMS, _MOST_ROWS = 10, 200
 _MOST_DEGREE = {1: 9, 2: 4, 3: 3, 4: 3}  # By the number of variables. With more, it is 2.
@@ -66,15 +67,24 @@ def _unwrapped(view: View, outer: Term, links: tuple[Link, ...] = _LINKS) -> lis
 
 
 def first_starts(table: Table) -> list[Factor]:
-    """Return the constant, the plane, and the best power product on each scale of error."""
-    (plain,) = _unwrapped(table.views[0], table.constant(1), (_IDENTITY,))
-    plane = Rational(table.views[0], plain, _inputs(table), 1, 0).thinned()
-    products = [view.power_product(view.target) for view in table.views]
-    return [whole(term) for term in (table.constant(table.weights @ table.target), plane, *products) if term]
+    """Return the constant, the plane, the best log of a power product, and the best power product on each scale."""
+    view = table.views[0]
+    (plain,) = _unwrapped(view, table.constant(1), (_IDENTITY,))
+    starts = [table.constant(table.weights @ table.target), Rational(view, plain, _inputs(table), 1, 0).thinned()]
+    if not table.kinds.any():
+        offset, *slopes = np.linalg.lstsq((view.log_design * view.sample.scales).T, view.target * view.sample.scales)[0]
+        steepest = max(slopes, key=abs).item()
+        exponents = np.array(slopes) / steepest
+        inner = Term(np.exp(-exponents @ table.centres).item(), tuple(exponents.tolist()))
+        starts.append(total(apply(LOG, inner).scaled(steepest), table.constant(offset)))
+    starts += [each.power_product(each.target) for each in table.views]
+    return [whole(term) for term in starts if term]
 
 
-def restart(table: Table, library: Library, rng: Random) -> Factor | None:
+def restart(table: Table, library: Library, theme: Theme, rng: Random) -> Factor | None:
     view, one, draw = rng.choice(table.views), table.constant(1), rng.random()
+    if table.width <= 2 and rng.random() < (0.15 if theme.has_powers else 0.5):
+        return _sum_of_shapes(view, library, theme, rng)
     if draw < 0.15:
         return _best_rational(view, library, rng)
     if not (problems := _unwrapped(view, _evident_factor(view) if rng.random() < 0.5 else one)):
@@ -105,6 +115,16 @@ def _evident_factor(view: View) -> Term:
 def _inputs(table: Table, *absent: Term) -> list[Term]:
     """List the inputs that none of these power products has."""
     return [table.variable(each) for each in range(table.width) if not any(term.exponents[each] for term in absent)]
+
+
+def _sum_of_shapes(view: View, library: Library, theme: Theme, rng: Random) -> Factor | None:
+    """Fit a few decays, peaks and steps at once. One at a time, none of them would fit as well as a rough curve."""
+    (problem,) = _unwrapped(view, view.table.constant(1), (_IDENTITY,))
+    terms = [view.table.constant(1), *library.trends.terms, *library.shapes.terms]
+    values = np.vstack([np.ones(len(view.target)), library.trends.values, library.shapes.values])
+    allowed = [place for place, term in enumerate(terms) if theme.admits(prefix_order(term))]
+    chosen = stepwise(values[allowed] * problem.slopes, problem.wanted * problem.slopes, rng.randint(2, 4))
+    return whole(*(terms[allowed[index]].scaled(coefficient) for index, coefficient in chosen)) if chosen else None
 
 
 def _best_rational(view: View, library: Library, rng: Random) -> Factor | None:

@@ -14,7 +14,7 @@ from mgp.search.laws.nodes import Factor, Node, Term, to_tree
 
 class Theme(NamedTuple):
     functions: tuple[int, ...] = tuple(range(len(FUNCTIONS)))
-    has_powers: bool = True  # Whether a sum may be raised to a power
+    has_powers: bool = True  # Whether a sum may be divided by, or raised to more than its square
     has_fractions: bool = True  # Whether an input's exponent may be other than a whole number
 
     def admits(self, nodes: Iterable[Node], is_tuned: bool = True) -> bool:
@@ -22,7 +22,9 @@ class Theme(NamedTuple):
             if isinstance(node, Term):
                 if is_tuned and not self.has_fractions and any(exponent % 1 for exponent in node.exponents):
                     return False
-            elif not (self.has_powers or node.power == 1 if node.function == SUM else node.function in self.functions):
+            elif not (
+                self.has_powers or node.power in (1, 2) if node.function == SUM else node.function in self.functions
+            ):
                 return False
         return True
 
@@ -30,7 +32,7 @@ class Theme(NamedTuple):
 ANYTHING = Theme()
 ALGEBRAIC = Theme((), has_fractions=False)
 EXPONENTIAL = Theme((EXP,), has_powers=False, has_fractions=False)
-LOGARITHMIC = Theme((EXP, LOG), has_powers=False)
+LOGARITHMIC = Theme((EXP, LOG))
 PERIODIC = Theme((SIN, COS), has_fractions=False)
 SATURATING = Theme((EXP,), has_fractions=False)
 
