@@ -102,7 +102,20 @@ def measure(method: str, table: pd.DataFrame, seed: int) -> dict[str, Any]:
     result = {"rmse": np.sqrt(np.mean((model.predict(X_test) - y_test) ** 2)), "seconds": seconds}
     if method in PEERS:
         return result
-    return result | {"size": model.formula_.size, "plain": is_plain(model.formula_.expressions[0])}
+    result |= {"size": model.formula_.size, "plain": is_plain(model.formula_.expressions[0]), "noise": model.noise_}
+    return result | _coverage(model.predict_interval(X_test, 0.9), y_test.to_numpy())
+
+
+def _coverage(intervals: np.ndarray, y: np.ndarray) -> dict[str, float]:
+    """Return the share of rows that their intervals hold, also in the narrower and the wider half of them."""
+    held, widths = (intervals[:, 0] <= y) & (y <= intervals[:, 1]), np.ptp(intervals, axis=1)
+    narrow, wide = np.array_split(np.argsort(widths), 2)
+    return {
+        "held": held.mean(),
+        "held narrow": held[narrow].mean(),
+        "held wide": held[wide].mean(),
+        "widening": widths[wide].mean() / widths[narrow].mean(),
+    }
 
 
 def run(method: str, tables: dict[str, Callable[[], pd.DataFrame]], file: Path) -> pd.DataFrame:
@@ -125,6 +138,12 @@ def summarise(results: dict[str, pd.DataFrame]) -> None:
             f"worst {ratios.max():.2f}. Its median time is {seconds:.1f} s."
         )
     print(f"{ours['plain'].mean():.0%} plain; median {ours['size'].median():g} nodes, {ours['seconds'].median():.1f} s")
+    held, means = ours["held"].groupby("table").mean(), ours[["held narrow", "held wide", "widening"]].mean()
+    print(
+        f"90% intervals hold {held.mean():.1%} of rows, and {held.min():.1%} on {held.idxmin()}. The narrower half "
+        f"holds {means['held narrow']:.1%}, and the wider {means['held wide']:.1%}, "
+        f"at {means['widening']:.2f} times the width."
+    )
 
 
 def main() -> None:

@@ -37,15 +37,15 @@ class Shape(IntEnum):
 
 
 NONE, GROUP, LINE, ABOVE, BELOW, STEP, LOG, POWER, SQUARE, BUMP = map(int, Shape)
-HAS_KNOT = np.isin(list(Shape), [ABOVE, BELOW, STEP, SQUARE, BUMP])
-HAS_SCALE = np.isin(list(Shape), [STEP, LOG, POWER, BUMP])
-_NODES = np.array([0, 0, 1, 3, 5, 6, 5, 4, 5, 8])  # In the final formula, with the abs that guards a log or a power
+_HAS_KNOT = np.isin(list(Shape), [ABOVE, BELOW, STEP, SQUARE, BUMP])
+_HAS_SCALE = np.isin(list(Shape), [STEP, LOG, POWER, BUMP])
+_NODES = np.array([0, 0, 1, 3, 5, 6, 4, 3, 5, 8])  # In the final formula
 _STEEPNESS, _EXPONENTS, _MOST_SHIFT, _MOST_OFFSET = (0.2, 8.0), (0.2, 3.0), 30.0, 100.0
 _SIGN_MARGIN = 0.01  # Of a factor's range, so that rounding its constants cannot change its sign
 
-# Only a factor that is `shifted` has an offset.
+# Only a factor that is `shifted` has an offset. One that is `preset` stands in for a line, and its shape is not tuned.
 FACTOR = np.dtype(
-    [(name, "i4") for name in ("shape", "input", "shifted")]
+    [("shape", "i2"), ("preset", "i2"), ("input", "i4"), ("shifted", "i4")]
     + [(name, "f4") for name in ("knot", "scale", "offset")]
     + [("levels", "i8")]
 )
@@ -57,7 +57,9 @@ INPUT = np.dtype(
 SUMMARY = np.dtype(
     [
         ("spread", "f8"),  # Zero for a term that must not be used
+        ("mean", "f8"),
         ("peak", "f8"),  # How many spreads it can stray from its mean on new rows
+        ("excess", "f8"),  # How many of those are beyond the training rows
         ("ridge", "f8"),
         ("gain", "f8"),  # The log-likelihood that dropping it would lose
         ("freedom", "f8"),  # Spent on choosing its shape and tuning it
@@ -81,20 +83,23 @@ class Sample(NamedTuple):
 
 
 class Rules(NamedTuple):
-    """What a term must satisfy, and what it costs. Costs are in nats of log-likelihood."""
+    """What a term must satisfy, and what it costs in nats. The last ones are as in `mgp.search.tuning.TermTuning`."""
 
     observations: float
-    least_support: float  # The effective number of observations that a term must rest on
-    most_extrapolation: float  # Its peak on new rows, over that on the training rows
     input_freedom: float  # For choosing the input of a factor
-    shape_freedom: float  # For choosing a shape other than a line
-    parameter_freedom: float
-    level_freedom: float  # For putting one more level in a group
     linear_price: float  # For one more of a linear model's columns
+    curve_discount: float  # On any other term, for those that the formula has already
     node_price: float
-    adaptivity: float  # From 0, where all terms share one prior variance, to 1, where each has its own
-    peak_power: float  # A term's prior variance falls with this power of its peak.
-    shrinkage: float
+    least_support: float
+    shape_freedom: float
+    parameter_freedom: float
+    level_freedom: float
+    adaptivity: float
+    peak_power: float
+    swing_ridge: float
+    most_extrapolation: float
+    caution: float
+    overshoot_price: float
 
 
 TERMS, SUMMARIES = numba.from_dtype(FACTOR)[:, ::1], numba.from_dtype(SUMMARY)[::1]
@@ -209,13 +214,21 @@ def _bounds(factor: Record, sample: Sample, spare: np.ndarray) -> tuple[float, f
 
 
 @lean
+def free_parameters(factor: Record) -> tuple[bool, bool, bool]:
+    """Say whether a factor's knot, scale and offset are tuned."""
+    is_tuned = factor.preset == 0
+    return is_tuned and _HAS_KNOT[factor.shape], is_tuned and _HAS_SCALE[factor.shape], factor.shifted != 0
+
+
+@lean
 def _clip_parameters(factor: Record, source: Record) -> None:
-    if HAS_KNOT[factor.shape]:
+    has_knot, has_scale, _ = free_parameters(factor)
+    if has_knot:
         factor.knot = min(max(factor.knot, source.least_knot), source.most_knot)
     least, most = _EXPONENTS if factor.shape == POWER else _STEEPNESS
     if factor.shape == LOG:
         least, most = source.least_shift, _MOST_SHIFT
-    if HAS_SCALE[factor.shape]:
+    if has_scale:
         factor.scale = min(max(factor.scale, least), most)
     factor.offset = min(max(factor.offset, -_MOST_OFFSET), _MOST_OFFSET)
 
@@ -239,7 +252,7 @@ def _make_monotone(term: np.ndarray, sample: Sample, spare: np.ndarray) -> tuple
     """
     needed = 0
     for place in range(order(term)):
-        sign = np.int64(sample.inputs[term[place].input].direction)
+        sign = 1 * sample.inputs[term[place].input].direction  # As an int64, like the signs that multiply it
         if sign:
             for other in range(order(term)):
                 sign *= _keep_one_sign(term[other], sample, spare) if other != place else 1
@@ -258,11 +271,13 @@ def _count(term: np.ndarray, sample: Sample, rules: Rules, summary: Record) -> N
         factor = term[place]
         shape, members = factor.shape, max(count_levels(factor.levels), 1)
         summary.freedom += rules.level_freedom * (members - 1)
-        if alone and shape <= LINE:
+        is_curved = shape > LINE and not factor.preset
+        if alone and not is_curved:
             summary.linear = members
         else:
-            parameters = int(HAS_KNOT[shape]) + int(HAS_SCALE[shape]) + factor.shifted
-            summary.freedom += rules.input_freedom + rules.shape_freedom * (shape > LINE)
+            has_knot, has_scale, _ = free_parameters(factor)
+            parameters = int(has_knot) + int(has_scale) + factor.shifted
+            summary.freedom += rules.input_freedom + rules.shape_freedom * is_curved
             summary.freedom += rules.parameter_freedom * parameters
         if shape == GROUP:
             summary.size += 3 * members - 2 if alone else members + (members > 1 or factor.shifted) + factor.shifted
@@ -276,7 +291,8 @@ def _count(term: np.ndarray, sample: Sample, rules: Rules, summary: Record) -> N
 @lean
 def price(summary: Record, rules: Rules) -> float:
     """Return the gain that a term must bring to be worth having. Its coefficient takes one degree of freedom."""
-    return 1 + summary.freedom + rules.linear_price * summary.linear + rules.node_price * summary.size
+    selection = rules.linear_price * summary.linear if summary.linear else -rules.curve_discount
+    return 1 + summary.freedom + selection + rules.node_price * summary.size
 
 
 @reduction
@@ -307,11 +323,12 @@ def write_term(
         low, high = min(corners), max(corners)
     _count(term, sample, rules, summary)
     write_product(term, sample, factors, out)
-    mean, summary.spread = standardise(out, sample.weights)
-    summary.peak = max(mean - low, high - mean) / summary.spread if summary.spread else 1.0
+    summary.mean, summary.spread = standardise(out, sample.weights)
+    summary.peak = max(summary.mean - low, high - summary.mean) / summary.spread if summary.spread else 1.0
     # Any linear model may use a number as it is, whatever its tails.
     is_number = summary.linear and not sample.inputs[term[0].input].is_binary
     bounded = summary.peak <= rules.most_extrapolation * peak(out)
+    summary.excess = max(summary.peak - peak(out), 0)
     multiply(out, sample.roots, out)
     if not (allowed and (is_number or (bounded and _support(out, sample.shares) >= rules.least_support))):
         summary.spread = 0.0

@@ -78,6 +78,13 @@ def gain_of(swept: np.ndarray, targets: int, row: int, observations: float) -> f
 
 
 @lean
+def extrapolation_risk(swept: np.ndarray, targets: int, row: int, excess: float, rules: Rules) -> float:
+    """Return the log-likelihood to be lost where a term, swept in or not, goes on growing beyond the training rows."""
+    square = mean_square(swept, targets, row) / (swept[row, row] ** 2 if swept[row, row] > 0 else 1.0)
+    return rules.caution * np.log1p(square * excess * excess / error_of(swept, targets))
+
+
+@lean
 def prior_share(peak: float, rules: Rules) -> float:
     """Return a term's prior variance over the usual one. A rare category or a long tail is expected to explain less."""
     return min(1.0, _USUAL_PEAK / peak) ** rules.peak_power
@@ -88,7 +95,8 @@ def shrink(gram: np.ndarray, targets: int, summaries: np.ndarray, rules: Rules) 
     """Set each term's ridge, and return the regression on them.
 
     Coefficients have a Student prior of unknown scale, fitted by MacKay's (1992) updates. Weak terms are shrunk
-    together as in a ridge regression, and a strong one escapes.
+    together as in a ridge regression, and a strong one escapes. A further ridge, which does not fade as the rows grow,
+    works against huge terms that cancel, since they stop cancelling on a row with one odd value.
     """
     stop, observations = targets + summaries.size, rules.observations
     for term in range(summaries.size):
@@ -108,7 +116,8 @@ def shrink(gram: np.ndarray, targets: int, summaries: np.ndarray, rules: Rules) 
             row, usual = targets + term, squares / determined * prior_share(summaries[term].peak, rules)
             own = mean_square(swept, targets, row) + noise * abs(swept[row, row])
             relative[term] = 1 + rules.adaptivity * (own / usual - 1)
-            summaries[term].ridge = min(rules.shrinkage * noise / (usual * relative[term]), 100.0)
+            swing = rules.swing_ridge * max(error, 0) * summaries[term].peak ** 2
+            summaries[term].ridge = min(noise / (usual * relative[term]) + swing, 100.0)
         swept = regress(gram, stop, targets, summaries)
     return swept
 

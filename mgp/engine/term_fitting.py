@@ -5,8 +5,6 @@ from numba import types
 from numpy import float32
 
 from mgp.engine.factors import (
-    HAS_KNOT,
-    HAS_SCALE,
     MOST_FACTORS,
     RULES,
     SAMPLE,
@@ -14,13 +12,26 @@ from mgp.engine.factors import (
     TERMS,
     Rules,
     Sample,
+    free_parameters,
     order,
     price,
+    write_product,
     write_slope,
     write_term,
 )
 from mgp.engine.jit import FLOAT_ROWS, FLOATS, helper, kernel, lean
-from mgp.engine.sweeping import error_of, gain_of, regress, repeats, shrink, sweep, write_gram, write_residuals
+from mgp.engine.sweeping import (
+    error_of,
+    extrapolation_risk,
+    gain_of,
+    mean_square,
+    regress,
+    repeats,
+    shrink,
+    sweep,
+    write_gram,
+    write_residuals,
+)
 from mgp.engine.vectors import add_scaled, dot, fill, multiply, scale
 
 MOST_PARAMETERS = 96
@@ -37,8 +48,7 @@ def _list_parameters(terms: np.ndarray, first: int) -> np.ndarray:
     parameters, count = np.empty(MOST_PARAMETERS, _PARAMETER), 0
     for term in range(first, len(terms)):
         for place in range(order(terms[term])):
-            factor = terms[term, place]
-            free = HAS_KNOT[factor.shape], HAS_SCALE[factor.shape], factor.shifted != 0
+            free = free_parameters(terms[term, place])
             for kind in range(3):
                 if free[kind] and count < MOST_PARAMETERS:
                     parameters[count].term, parameters[count].place, parameters[count].kind = term, place, kind
@@ -210,12 +220,36 @@ def _leave_one_out(swept: np.ndarray, sample: Sample, summaries: np.ndarray, col
     return errors
 
 
-@kernel(TERMS, types.int64, types.float64, SAMPLE, RULES, FLOAT_ROWS, SUMMARIES, FLOATS)
+@helper
+def _overshoot(terms: np.ndarray, coefficients: np.ndarray, summaries: np.ndarray, probes: Sample) -> float:
+    """Return the mean square by which the predictions for probes leave a range, which their `targets` hold."""
+    targets, count = coefficients.shape[1], probes.weights.size
+    predictions, spare = np.zeros((targets, count), np.float32), np.empty((1 + MOST_FACTORS, count), np.float32)
+    for term in range(len(terms)):
+        if summaries[term].spread:
+            write_product(terms[term], probes, spare[1:], spare[0])
+            for target in range(targets):
+                slope, mean = (
+                    float32(coefficients[term, target] / summaries[term].spread),
+                    float32(summaries[term].mean),
+                )
+                for row in range(count):
+                    predictions[target, row] += slope * (spare[0, row] - mean)
+    total = 0.0
+    for target in range(targets):
+        low, high = probes.targets[target, 0], probes.targets[target, 1]
+        for value in predictions[target]:
+            total += max(low - value, value - high, 0) ** 2
+    return total / predictions.size
+
+
+@kernel(TERMS, types.int64, types.float64, SAMPLE, SAMPLE, RULES, FLOAT_ROWS, SUMMARIES, FLOATS)
 def fit_terms(
     terms: np.ndarray,
     first_tuned: int,
     strictness: float,
     sample: Sample,
+    probes: Sample,
     rules: Rules,
     columns: np.ndarray,
     summaries: np.ndarray,
@@ -224,7 +258,8 @@ def fit_terms(
     """Tune the last terms in place, and fill `summaries` and `case_errors` (the first rows' squared errors).
 
     A term whose gain is under `strictness` times its price is dropped, which leaves it a spread of zero. `columns` is
-    scratch. Returns the coefficients, the training error and the leave-one-out error.
+    scratch. Returns the coefficients, the training error and the leave-one-out error,
+    raised by the risk of extrapolation.
     """
     targets = len(sample.targets)
     for target in range(targets):
@@ -241,9 +276,15 @@ def fit_terms(
     errors = _leave_one_out(swept, sample, summaries, columns)
     training_error, validation_error = 0.0, 0.0
     for target in range(targets):
-        training_error += dot(columns[target], columns[target]) / targets
+        training_error += float(dot(columns[target], columns[target])) / targets
     for row in range(errors.size):
         validation_error += errors[row]
+    penalty = rules.overshoot_price * np.log1p(_overshoot(terms, coefficients, summaries, probes))
+    for term in range(len(terms)):
+        if summaries[term].spread:
+            risk = extrapolation_risk(swept, targets, targets + term, summaries[term].excess, rules)
+            penalty += 2 * risk / (rules.observations * targets)
+            penalty += rules.swing_ridge * mean_square(swept, targets, targets + term) * summaries[term].peak ** 2
     for row in range(case_errors.size):
         case_errors[row] = errors[row] / max(sample.weights[row], float32(1e-30))
-    return coefficients, training_error, validation_error
+    return coefficients, training_error, validation_error * np.exp(penalty)

@@ -35,6 +35,7 @@ from mgp.engine.splitmix import below, uniform
 from mgp.engine.sweeping import (
     LEAST_RIDGE,
     error_of,
+    extrapolation_risk,
     gain_of,
     prior_share,
     regress,
@@ -56,7 +57,7 @@ _CANDIDATE_RIDGE = 10.0  # Over the variance of a coefficient
 class Menu(NamedTuple):
     """The shapes that are screened for each number."""
 
-    factors: np.ndarray  # (inputs, shapes) of `FACTOR`: the line first, and `NONE` for those that an input lacks
+    factors: np.ndarray  # (inputs, shapes) of `FACTOR`: the line and its preset stand-in first; `NONE` if barred
     centres: np.ndarray  # (inputs, BINS) the mean value in each bin
 
 
@@ -122,7 +123,7 @@ def _best_shape(
             gain = covariance * covariance / variance * (1 - _JITTER * uniform(state))
             if gain > best:
                 best, factor = gain, factors[index]
-                out.shape, out.knot, out.scale = factor.shape, factor.knot, factor.scale
+                out.shape, out.preset, out.knot, out.scale = factor.shape, factor.preset, factor.knot, factor.scale
                 out.offset = parent * variance / covariance - mean
     return best
 
@@ -193,7 +194,7 @@ def _screen(
                 continue
             own = _fill_histogram(sample.bins[source], pulls[index], masses[index], histogram)
             for curved in range(2):
-                out, part = factors[index, 2 * position + curved], slice(curved, len(shapes) if curved else 1)
+                out, part = factors[index, 2 * position + curved], slice(2 * curved, len(shapes) if curved else 2)
                 out.input = source
                 if sample.inputs[source].is_category:
                     gain = _best_group(histogram, levels, levels if curved else 1, level_cost, rules, out)
@@ -231,6 +232,7 @@ def _best_addition(
         summary, row = candidates[index], len(swept) - candidates.size + index
         if summary.spread and summary.size <= nodes and summary.sign * swept[row, 0] >= 0:
             surplus = gain_of(swept, targets, row, rules.observations) - price(summary, rules) - (targets - 1)
+            surplus -= extrapolation_risk(swept, targets, row, summary.excess, rules)
             if surplus > most:
                 best, most = index, surplus
     return best, most

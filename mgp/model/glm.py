@@ -14,7 +14,7 @@ from mgp.noise.base import Noise
 from mgp.noise.links import LOG
 from mgp.noise.regression import Normal
 from mgp.program.algebra import as_sum, call, linear
-from mgp.program.expression import Expression, Variable, evaluate
+from mgp.program.expression import Expression, Variable, evaluate, size
 from mgp.rows import Rows, mean_and_spread
 
 _MOST_STEPS, _TOLERANCE = 50, 1e-7
@@ -22,6 +22,7 @@ _PROBE_ROWS, _MOST_ROWS_FOR_RANK = 256, 20_000
 _LEAST_RELATIVE_SPREAD = 1e-13  # Below this a term is a constant and its rounding error.
 _LEAST_NEW_VARIANCE = 1e-11  # Below this a term repeats those before it.
 _MOST_ROUNDING = 1e-6  # The share of a score's spread by which writing it in the user's units may move it
+_LONGEST_SHORTENED = 160  # In nodes. The time that it takes grows with their square.
 _MOST_FOR_NEWTON = 400  # Classes times terms, beyond which L-BFGS is quicker
 
 
@@ -61,7 +62,7 @@ class LinearFit(NamedTuple):
             offset = float(intercept) - sum(each.mean * slope for each, slope in slopes)
             plain = linear([(each.term, slope) for each, slope in slopes], offset)
             allowed = _MOST_ROUNDING * np.abs(standardised).sum() + 1e-14 * abs(intercept)
-            forms = (shortened(plain), plain)
+            forms = (shortened(plain), plain) if size(plain) <= _LONGEST_SHORTENED else (plain,)
             held = [each for each in forms if np.abs(evaluate(each, probe, len(scores)) - scores).max() <= allowed]
             if not held:
                 return None

@@ -67,7 +67,7 @@ def is_monotone(expression: Expression, column: int, direction: int, box: Box) -
 def _has_counterexample(expression: Expression, column: int, direction: int, box: np.ndarray) -> bool:
     """Try some short steps, which settles most failures long before halving would give up."""
     rng = np.random.default_rng(0)
-    starts = {each: rng.uniform(*box[each], _PROBES) for each in columns_used(expression)}
+    starts = {each: rng.uniform(box[each, 0], box[each, 1], _PROBES) for each in columns_used(expression)}
     ends = starts | {column: starts[column] + 0.02 * (box[column, 1] - starts[column])}
     before, after = (direction * evaluate(expression, points) for points in (starts, ends))
     with np.errstate(all="ignore"):

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mgp.model.fitter import curvature, free_constants, measured
-from mgp.model.glm import Column, fit_linear
+from mgp.model.glm import Column, LinearFit, fit_linear
 from mgp.model.rounding import refitted
 from mgp.noise.base import Noise
 from mgp.noise.regression import RegressionNoise
@@ -15,7 +15,7 @@ from mgp.program.algebra import as_sum
 from mgp.program.constants import constants_in, filled_in, template_of
 from mgp.program.expression import Expression, Product, Variable, evaluate, size
 from mgp.program.numbers import is_round
-from mgp.rows import Rows
+from mgp.rows import Rows, mean_and_spread
 from mgp.search.proposal import Law, Proposal, Terms
 from mgp.tables.exclusions import least_rows
 
@@ -23,6 +23,9 @@ _CACHE_BYTES = 128 << 20
 # The search for laws covers a curve's short sums too, and also weighs how they carry on beyond the rows.
 _FREEDOM_OF_TERMS_ON_A_CURVE = 5.0
 _FEW_ROWS = 100
+_NEAR_ZERO, _MOST_PROBES = 0.1, 1024  # As a share of a column's greatest value
+_MOST_OVERSHOOT = 2.0  # In widths of the target's range
+_LAWLIKE = 0.05  # The residuals' spread over the target's
 
 
 class Candidate(NamedTuple):
@@ -45,6 +48,7 @@ class Fitter:
     def __init__(self, rows: Rows, needs_support: bool = True) -> None:
         self.rows, column_of = rows, _supported_column if needs_support else Column.of
         self._column = lru_cache(_CACHE_BYTES // rows.weights.nbytes)(partial(column_of, rows=rows))
+        self._zeroed = _with_zeros(rows.inputs)
 
     def __call__(self, proposal: Proposal, noise: Noise, loss_to_beat: float = math.inf) -> Candidate | None:
         """Return None if the proposal fails on some row. A law whose loss is above `loss_to_beat` is not refitted."""
@@ -63,6 +67,14 @@ class Fitter:
         spare = self.rows.observations.sum() * len(self.rows.targets) - candidate.parameters - inner
         return candidate.size == len(candidate.expressions) or spare > 0.5 + bool(candidate.freedom)
 
+    def _is_wild(self, expression: Expression, fit: LinearFit) -> bool:
+        """Say whether a zero in a column of amounts sends a formula far past the target's range, as a law alone may."""
+        (y,), (mean,), shares = self.rows.targets, fit.mean, self.rows.shares
+        if not self._zeroed.size or mean_and_spread(y - mean, shares)[1] < _LAWLIKE * mean_and_spread(y, shares)[1]:
+            return False
+        predictions, allowed = evaluate(expression, self._zeroed), _MOST_OVERSHOOT * np.ptp(y)
+        return not ((y.min() - allowed <= predictions) & (predictions <= y.max() + allowed)).all()
+
     def _terms(self, proposal: Terms, noise: Noise) -> Candidate | None:
         columns = list(map(self._column, proposal.terms))
         try:
@@ -70,6 +82,8 @@ class Fitter:
         except np.linalg.LinAlgError:  # The weights have left too few rows.
             return None
         expressions, freedom = fit.expressions(self.rows), proposal.freedom
+        if expressions and freedom and isinstance(fit.noise, RegressionNoise) and self._is_wild(expressions[0], fit):
+            return None
         if freedom and len(self.rows.inputs) <= 2 and isinstance(noise, RegressionNoise):
             freedom += _FREEDOM_OF_TERMS_ON_A_CURVE
         return (expressions and self._scored(proposal, expressions, fit.noise, fit.mean, fit.leverage, freedom)) or None
@@ -110,6 +124,16 @@ class Fitter:
             freedom,
             sum(map(size, expressions)),
         )
+
+
+def _with_zeros(inputs: np.ndarray) -> np.ndarray:
+    """Return copies of some rows, in each of which one amount is zero, for those amounts that come near it."""
+    lows, highs = inputs.min(axis=1), inputs.max(axis=1)
+    amounts = np.flatnonzero((lows >= 0) & (lows < _NEAR_ZERO * highs))[:_MOST_PROBES]
+    changed = np.resize(amounts, min(_MOST_PROBES, len(amounts) * inputs.shape[1]))
+    probes = inputs[:, : len(changed) // max(len(amounts), 1) + 1].repeat(len(amounts), axis=1)[:, : len(changed)]
+    probes[changed, np.arange(len(changed))] = 0
+    return probes
 
 
 def _supported_column(term: Expression, rows: Rows) -> Column:

@@ -15,8 +15,9 @@ from mgp.search.tuning import Tuning
 # The cheap phases come first, so that a fit that is cut short has a fair model, and the later ones a noise model.
 REGRESSION = (
     Phase(laws.set_up, at_target, share=0.004),
-    Phase(terms.set_up, partial(at_leader, link=IDENTITY)),
-    Phase(terms.set_up, partial(at_leader, link=LOG)),
+    Phase(terms.set_up, partial(at_leader, link=IDENTITY), share=0.25),
+    Phase(terms.set_up, partial(at_leader, link=LOG), share=0.25),
+    Phase(terms.set_up, at_leader, share=0.75),
     Phase(features.set_up, partial(at_leader, link=IDENTITY), share=0.02),
     Phase(laws.set_up, at_target),
     Phase(features.set_up, partial(unless_settled, at_leader)),

@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
+import numpy as np
 from deap.base import Toolbox
 
 from mgp.program.expression import Expression, size
@@ -49,7 +50,9 @@ class Settings(NamedTuple):
         # The constant passes, so that a fit always has something to start from.
         if self.dimensions and not all(isinstance(each, float) or self.dimensions.admit(each) for each in expressions):
             return False
-        box = [(0, 1) if each.low is None else (each.low, each.high) for each in self.definitions if self.monotone]
+        box = np.array(
+            [(0, 1) if each.low is None else (each.low, each.high) for each in self.definitions if self.monotone]
+        )
         return all(is_monotone(each, *constraint, box) for each in expressions for constraint in self.monotone)
 
 

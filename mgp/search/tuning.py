@@ -12,20 +12,24 @@ class TermTuning(NamedTuple):
     crossover_rate: float = 0.05
     most_terms: int = 80
 
-    selection_freedom: float = 1.0  # Times the log of the number of things that one was chosen from
-    shape_freedom: float = 0.7
-    parameter_freedom: float = 1.5
-    level_freedom: float = 0.3
-    node_price: float = 0.0002  # In log error
+    selection_freedom: float = 0.6  # Times the log of the number of things that one was chosen from
+    shape_freedom: float = 0.7  # For a curve in place of a line
+    parameter_freedom: float = 1.5  # For a knot, scale or offset
+    level_freedom: float = 0.3  # For one more level in a group
+    node_price: float = 0.0002  # In log error. It is below the choice's, so that the front reaches past the winner.
     strictness: float = 0.8  # A term is dropped if it gains less than this share of its price.
 
-    adaptivity: float = 0.25
-    peak_power: float = 1.0
-    shrinkage: float = 1.0
+    adaptivity: float = 0.25  # From 0, where all terms share one prior variance, to 1, where each has its own
+    peak_power: float = 1.0  # A term's prior variance falls with this power of its peak.
+    swing_ridge: float = 2e-4  # Times the error and the square of a term's peak
 
-    least_support: float = 6.0
-    most_extrapolation: float = 3.0
-    margin: float = 0.1  # New rows are expected this share of an input's range beyond each end.
+    least_support: float = 6.0  # The effective number of observations that a term must rest on
+    margin: float = 0.05  # New rows are expected this share of an input's range beyond each end,
+    tail_growth: float = 1.0  # and this many times the length of the tail there.
+    most_extrapolation: float = 3.0  # A term's peak on those rows, over that on the training rows
+    caution: float = 0.5  # Nats for a term that strays there by more than the noise
+    overshoot_price: float = 0.5  # In log error, for predictions beyond the targets' range on rows with one odd value
+    long_tail: float = 3.0  # In robust standard deviations. Beyond it, an input is also tried with its tails drawn in.
 
 
 class Tuning(NamedTuple):
@@ -35,11 +39,11 @@ class Tuning(NamedTuple):
     terms: TermTuning = TermTuning()
 
     # The choice. Losses are in nats.
-    price_of_a_node: float = 0.00035  # For each observation: what readability is worth
-    price_of_a_knot: float = 0.01  # The same, for a formula that is not plain
+    price_of_a_node: float = 0.0003  # For each observation: what readability is worth
+    price_of_a_knot: float = 0.04  # The same, for a formula that is not plain
     price_of_freedom: float = 1.0  # What a degree of freedom that the search spent hides from leave-one-out
     freedom_of_a_law: float = 1.7  # For each unit of its complexity
-    standard_errors: float = 0.5  # A smaller formula wins from this far behind the best.
+    standard_errors: float = 0.25  # A smaller formula wins from this far behind the best.
     short_enough: int = 20  # In nodes. Among formulas this short, only the cost counts.
     standard_errors_of_trust: float = 0.75  # The same for one that was not searched for, times the kurtosis factor
     margin_of_a_noise: float = 3.0  # By which another noise model must beat the normal one

@@ -17,8 +17,8 @@ from mgp.rows import Rows
 from mgp.search.method import Settings
 from mgp.search.proposal import Terms
 from mgp.search.terms.expressing import express_term
-from mgp.search.terms.inputs import Category, build_sample, find_inputs
-from mgp.search.terms.term import Factor, Term, decode, encode, factors_of
+from mgp.search.terms.inputs import Category, build_probes, build_sample, find_inputs
+from mgp.search.terms.term import Factor, Term, decode, encode, factors_of, terms_of
 
 KERNELS = (fit_terms, propose_terms, write_values)
 
@@ -35,10 +35,11 @@ class Fitter:
         tuning = settings.tuning.terms
         self.inputs, self.limits, self._tuning = find_inputs(rows, settings), limits, tuning
         self.sample, self.menu = build_sample(rows, self.inputs, settings)
+        self._probes = build_probes(self.sample, rows.length)
         self.length, self.observations = rows.length, float(rows.observations.sum())
-        # The columns of a linear model: each number as it is, and each level of a category
+        # The columns of a linear model: each number, with any long tails drawn in, and each level of a category
         self.linear = [
-            Factor(int(Shape.GROUP), index, levels=1 << level) if level else Factor(int(Shape.LINE), index)
+            Factor(int(Shape.GROUP), 0, index, levels=1 << level) if level else self._plainest(index)
             for index, source in enumerate(self.inputs)
             for level in (range(1, len(source.marks) + 1) if isinstance(source, Category) else [0])
         ]
@@ -46,20 +47,13 @@ class Fitter:
         targets, terms = len(rows.targets), limits.max_features
         self._nats = self.observations * targets / 2  # For a fall of 1 in the log error
         self.node_price = tuning.node_price / settings.effort
-        self._rules = Rules(
-            observations=self.observations,
-            least_support=min(tuning.least_support, self.observations / 4),
-            most_extrapolation=tuning.most_extrapolation,
-            input_freedom=tuning.selection_freedom * math.log(1 + len(self.inputs)),
-            shape_freedom=tuning.shape_freedom,
-            parameter_freedom=tuning.parameter_freedom,
-            level_freedom=tuning.level_freedom,
-            linear_price=0.0,
-            node_price=self.node_price * self._nats,
-            adaptivity=tuning.adaptivity,
-            peak_power=tuning.peak_power,
-            shrinkage=tuning.shrinkage,
-        )
+        derived = {
+            "observations": self.observations,
+            "input_freedom": tuning.selection_freedom * math.log(1 + len(self.inputs)),
+            "node_price": self.node_price * self._nats,
+            "least_support": min(tuning.least_support, self.observations / 4),
+        }
+        self._rules = Rules(*(float((tuning._asdict() | derived).get(name, 0)) for name in Rules._fields))
         spare = max(terms, MOST_PARAMETERS, SHORTLIST, 2 * MOST_PARENTS) + MOST_FACTORS
         self._columns = aligned_zeros(targets + terms + spare, len(self.sample.weights))
 
@@ -80,7 +74,7 @@ class Fitter:
         fit = fit._replace(
             coefficients=fit.coefficients[kept],
             size=int(summaries["size"].sum()) + _NODES_OF_THE_SUM,
-            freedom=float(summaries["freedom"].sum()) + self._subset_freedom(int(summaries["linear"].sum())),
+            freedom=float(summaries["freedom"].sum()) + self._subset_freedom(summaries["linear"]),
         )
         return Individual([terms[each] if each < first_tuned else decode(records[each], True) for each in kept], fit)
 
@@ -107,13 +101,15 @@ class Fitter:
         return [decode(record, False) for record in found]
 
     def express(self, individual: Individual) -> Terms:
-        summaries, fit = self._fit(encode(individual), len(individual), 0.0, individual)
+        """Return the terms in the user's units. Where several targets share a term, less of its gain is chance."""
+        terms = terms_of(individual)
+        summaries, fit = self._fit(encode(terms), len(terms), 0.0, terms)
         resolution = _RESOLUTION * math.sqrt(min(fit.training_error, 1) + _EXACT)
         signs = tuple(summaries["sign"].tolist())
         return Terms(
-            tuple(express_term(term.factors, self.inputs, resolution) for term in individual),
+            tuple(express_term(term.factors, self.inputs, resolution) for term in terms),
             tuple(summaries["ridge"].tolist()),
-            individual.fit.freedom,
+            max(individual.fit.freedom / len(self.sample.targets), 1.0),
             signs if any(signs) else (),
         )
 
@@ -123,12 +119,16 @@ class Fitter:
         write_values(encode([self._as_term(tree)]), self.sample, values)
         return values[0, : self.length]
 
+    def _plainest(self, index: int) -> Factor:
+        line, preset = (Factor(*fields) for fields in self.menu.factors[index, :2].tolist())
+        return preset if preset.shape else line
+
     def _fit(self, records: np.ndarray, first: int, strictness: float, terms: Sequence[Term]) -> tuple[np.ndarray, Fit]:
         summaries, cases = np.zeros(len(records), SUMMARY), np.empty(min(self.length, _MOST_CASES), np.float32)
-        results = fit_terms.entry(
-            records, first, strictness, self.sample, self._priced(terms), self._columns, summaries, cases
+        coefficients, training_error, validation_error = fit_terms.entry(
+            records, first, strictness, self.sample, self._probes, self._priced(terms), self._columns, summaries, cases
         )
-        return summaries, Fit(*results, cases)
+        return summaries, Fit(coefficients, training_error, validation_error, cases)
 
     def _as_term(self, tree: gp.PrimitiveTree) -> Term:
         """Return the term that a tree from a user's operator spells, or an empty one if it breaks the rules."""
@@ -142,15 +142,19 @@ class Fitter:
             return Term()
         return Term(factors if len(factors) != 1 else [factors[0].unshifted()])
 
-    def _subset_freedom(self, count: int) -> float:
-        """Return the freedom spent on choosing some of a linear model's columns. Taking them all spends none."""
+    def _subset_freedom(self, linear: np.ndarray) -> float:
+        """Return the freedom of choosing a set of terms, given how many linear columns each is made of.
+
+        It is the log of the number of such sets. So taking all the linear columns spends none, and the other terms,
+        each of which has paid for its own choice, are refunded the order in which they came.
+        """
         total = len(self.linear)
-        count = min(count, total)
+        count, others = min(int(linear.sum()), total), int((linear == 0).sum())
         subsets = math.lgamma(total + 1) - math.lgamma(count + 1) - math.lgamma(total - count + 1)
-        return self._tuning.selection_freedom * subsets
+        return self._tuning.selection_freedom * (subsets - math.lgamma(others + 1))
 
     def _priced(self, terms: Sequence[Term]) -> Rules:
-        """Return the rules, with the price of a linear column as it stands beside these terms."""
-        count = sum(term.linear for term in terms)
-        odds = max(len(self.linear) - count + 1, 1) / (count + 1)
-        return self._rules._replace(linear_price=self._tuning.selection_freedom * math.log(odds))
+        """Return the rules, with what one more term would add to `_subset_freedom`."""
+        count, others = sum(term.linear for term in terms), sum(not term.linear for term in terms)
+        odds, share = max(len(self.linear) - count + 1, 1) / (count + 1), self._tuning.selection_freedom
+        return self._rules._replace(linear_price=share * math.log(odds), curve_discount=share * math.log(others + 1))

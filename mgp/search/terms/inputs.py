@@ -16,7 +16,7 @@ from mgp.search.tuning import TermTuning
 
 _FAR_FROM_ZERO = 8  # In spreads. Such a number, like a year, is measured from near its mean.
 _NEARLY_EQUAL, _EQUAL = 1e-3, 1e-22  # Shares of a column's variance that others leave unexplained
-_MOST_COMPARED = 300
+_MOST_COMPARED, _PROBES = 300, 768
 _KNOTS = (0.05, 0.15, 0.3, 0.4, 0.5, 0.6, 0.7, 0.85, 0.95)  # Quantiles
 _NEEDS = {
     Shape.ABOVE: [{"relu"}, {"maximum"}],
@@ -27,9 +27,10 @@ _NEEDS = {
     Shape.SQUARE: [{"square"}],
     Shape.BUMP: [{"gauss"}, {"exp", "square"}],
 }
-# Shape, the knot's place in `_KNOTS`, and scale. The line comes first.
+# Shape, the knot's place in `_KNOTS`, and scale. The line comes first, then a place for its stand-in.
 _MENU = [
     (Shape.LINE, None, 0.0),
+    (Shape.NONE, None, 0.0),
     (Shape.SQUARE, 4, 0.0),
     *[(Shape.LOG, None, shift) for shift in (0.1, 0.7)],
     *[(Shape.POWER, None, exponent) for exponent in (0.5, 2.0)],
@@ -47,7 +48,8 @@ class Number(NamedTuple):
     unit: float
 
     def of(self, inputs: np.ndarray) -> np.ndarray:
-        return (sum(coefficient * inputs[column] for column, coefficient in self.columns) - self.origin) / self.unit
+        total = np.sum([coefficient * inputs[column] for column, coefficient in self.columns], axis=0)
+        return (total - self.origin) / self.unit
 
 
 class Category(NamedTuple):
@@ -114,7 +116,7 @@ def _differences(numbers: list[Number], rows: Rows) -> list[Number]:
 
 def _best_predictors(gram: np.ndarray) -> list[list[int]]:
     """List the one or two columns that nearly explain the last, if there are such."""
-    rest, chosen = gram, []
+    rest, chosen = gram, list[int]()
     for _ in range(2):
         variances = np.maximum(rest.diagonal()[:-1], 1e-9 * gram.diagonal()[:-1])
         best = int((rest[-1, :-1] ** 2 / variances).argmax())
@@ -166,7 +168,29 @@ def build_sample(rows: Rows, inputs: list[Number | Category], settings: Settings
             _set_ranges(record, ordered, is_amount, settings.tuning.terms)
             sample.bins[index, :length], menu.centres[index] = _binned(values, ordered)
             _set_menu(menu.factors[index], shapes, record, ordered, is_amount)
+            shape, knot, scale = _stand_in(ordered, is_amount, settings.tuning.terms)
+            if shape in allowed and not record["is_binary"]:
+                menu.factors[index, 1] = shape, 1, index, 0, knot, scale, 0, 0
     return sample, menu
+
+
+def build_probes(sample: Sample, length: int) -> Sample:
+    """Return rows that users can expect and the table may lack: real ones with one number zero, extreme or a gap.
+
+    Half are made from the rows of least and greatest target. In place of targets they have the targets' range.
+    """
+    rng, targets = np.random.default_rng(0), sample.targets[:, :length] / sample.roots[:length]
+    ranked, ends = np.argsort(targets[0]), max(length // 20, 1)
+    rows = np.r_[
+        rng.choice(np.r_[ranked[:ends], ranked[-ends:]], _PROBES // 2), rng.integers(length, size=_PROBES // 2)
+    ]
+    values = sample.values.take(rows, axis=1)
+    if len(numbers := np.flatnonzero(sample.inputs["is_category"] == 0)):
+        changed, known = rng.choice(numbers, _PROBES), sample.values[:, :length]
+        choices = np.array([sample.inputs["low"], np.median(known, axis=1), known.max(axis=1)])
+        values[changed, np.arange(_PROBES)] = choices[rng.integers(3, size=_PROBES), changed]
+    ranges = np.column_stack([targets.min(axis=1), targets.max(axis=1)])
+    return Sample(values, sample.bins.take(rows, axis=1), sample.inputs, ranges, *aligned_zeros(3, _PROBES))
 
 
 def _has_primitives(shape: Shape, settings: Settings) -> bool:
@@ -177,14 +201,29 @@ def _set_ranges(record: np.void, ordered: np.ndarray, is_amount: bool, tuning: T
     """Say where new rows and knots may lie. An amount may be zero, unless all its values are far from that."""
     low, high = ordered[0], ordered[-1]
     record["is_binary"] = is_binary = np.isin(ordered, (low, high)).all()
-    margin = 0 if is_binary else tuning.margin * (high - low)
-    record["low"], record["high"] = low - margin, high + margin
+    beyond = min(int(tuning.least_support), len(ordered) // 3)
+    record["least_knot"], record["most_knot"] = least, most = ordered[beyond], ordered[-1 - beyond]
+    below, above = (
+        tuning.margin * (high - low) + tuning.tail_growth * np.array([least - low, high - most])
+    ) * ~is_binary
+    record["low"], record["high"] = low - below, high + above
     if is_amount:
-        record["low"] = 0 if low < high - low else low - margin
+        record["low"] = 0 if low < high - low else max(low - below, 0)
         positive = ordered[ordered > 0]
         record["least_shift"] = max(positive[len(positive) // 50] / 4, 1e-4)
-    beyond = min(int(tuning.least_support), len(ordered) // 3)
-    record["least_knot"], record["most_knot"] = ordered[beyond], ordered[-1 - beyond]
+
+
+def _stand_in(ordered: np.ndarray, is_amount: bool, tuning: TermTuning) -> tuple[Shape, float, float]:
+    """Return the shape, knot and scale of a curve that is nearly a line on most rows, and draws long tails in."""
+    low, lower, median, upper, high = ordered[
+        (np.array([0, 0.1, 0.5, 0.9, 1]) * (len(ordered) - 1)).round().astype(int)
+    ]
+    spread = (upper - lower) / 2.56  # The standard deviation, were the number normal
+    if max(high - median, median - low) <= tuning.long_tail * spread:
+        return Shape.NONE, 0.0, 0.0
+    if is_amount and high - median > 3 * (median - low) and median <= 3 * spread:
+        return Shape.LOG, 0.0, np.median(ordered[ordered > 0]) / 2
+    return (Shape.STEP, median, 1 / (3 * spread)) if spread else (Shape.NONE, 0.0, 0.0)
 
 
 def _binned(values: np.ndarray, ordered: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -12,13 +12,14 @@ from mgp.program.primitives import Real
 from mgp.program.tree import function
 
 TIMES = function("mul")
-_pack = struct.Struct("iiifffq").pack
+_pack = struct.Struct("hhiifffq").pack
 
 
 class Factor(NamedTuple):
     """A shape of one input, plus an offset if it is `shifted`. DEAP takes it for a terminal."""
 
     shape: int
+    preset: int
     input: int
     shifted: int = 0
     knot: float = 0.0
@@ -47,7 +48,7 @@ class Term(gp.PrimitiveTree):
         self.tuned = tuned  # Whether its parameters have been fitted since it was made
         self.code = b"".join([_pack(*each) for each in self.factors]).ljust(MOST_FACTORS * FACTOR.itemsize, b"\0")
         # How many of a linear model's columns it is made of, if it is made of nothing else
-        is_linear = len(self.factors) == 1 and self.factors[0].shape <= Shape.LINE
+        is_linear = len(self.factors) == 1 and (self.factors[0].shape <= Shape.LINE or self.factors[0].preset)
         self.linear = max(self.factors[0].levels.bit_count(), 1) if is_linear else 0
         list.__init__(self, [*[TIMES] * (len(self.factors) - 1), *self.factors])
 
@@ -59,9 +60,19 @@ class Term(gp.PrimitiveTree):
         return Term, (self.factors, self.tuned)
 
 
+def straightened(term: Term) -> Term:
+    """Return the bare product of a term's inputs."""
+    return Term(each.unshifted() if each.levels else Factor(int(Shape.LINE), 0, each.input) for each in term.factors)
+
+
 def factors_of(tree: Sequence[Any]) -> tuple[Factor, ...]:
     """Return the factors of a term, or of a tree that one of DEAP's operators has made from terms."""
     return tree.factors if isinstance(tree, Term) else tuple(node for node in tree if isinstance(node, Factor))
+
+
+def terms_of(trees: Iterable[gp.PrimitiveTree]) -> list[Term]:
+    """Return a fitted individual's terms, even from a clone, whose trees are plain."""
+    return [tree if isinstance(tree, Term) else Term(factors_of(tree), True) for tree in trees]
 
 
 def encode(terms: Sequence[Term]) -> np.ndarray:

@@ -1,6 +1,7 @@
 """The steps and the stages of the search for plain formulas."""
 
 import math
+from collections.abc import Callable
 from functools import partial
 from random import Random
 
@@ -14,10 +15,10 @@ from mgp.rows import Rows
 from mgp.search.method import SearchState, Settings, Setup, Stage
 from mgp.search.terms import variation
 from mgp.search.terms.fitter import KERNELS, Fitter
-from mgp.search.terms.term import Term, primitive_set
+from mgp.search.terms.term import Factor, Term, primitive_set, straightened, terms_of
 
 _DENSE_SHARE = 0.25  # Of the budget, for the stage that starts from many linear terms
-_MOST_PRUNED = 24
+_MOST_PRUNED, _MOST_STRAIGHTENED = 16, 3
 _LEAST_PROGRESS = 0.001  # In log error
 
 
@@ -32,7 +33,7 @@ def set_up(rows: Rows, settings: Settings) -> Setup:
     limits = Limits(
         settings.max_features or int(tuning.most_terms * growth),
         min(settings.max_depth or MOST_FACTORS, MOST_FACTORS - 1),
-        settings.max_size or math.inf,
+        (settings.max_size or math.inf) / len(rows.targets),
     )
     fitter = Fitter(rows, settings, limits)
     budget = math.ceil(settings.effort * settings.share * tuning.evaluations)
@@ -40,7 +41,7 @@ def set_up(rows: Rows, settings: Settings) -> Setup:
     forward = Stage(
         "forward", list(settings.starts[-1:]), limits, tuning.population_size, budget, patience, _LEAST_PROGRESS
     )
-    most = budget + math.ceil(_DENSE_SHARE * budget) + _MOST_PRUNED + 2 * tuning.population_size
+    most = budget + math.ceil(_DENSE_SHARE * budget) + _MOST_PRUNED + _MOST_STRAIGHTENED + 2 * tuning.population_size
     return Setup(
         toolbox=_toolbox(fitter, multiplies=settings.primitives is None or "mul" in settings.primitives),
         next_stage=partial(_next_stage, fitter, forward),
@@ -50,26 +51,27 @@ def set_up(rows: Rows, settings: Settings) -> Setup:
 
 
 def _next_stage(fitter: Fitter, forward: Stage, state: SearchState) -> Stage | None:
-    """Grow a formula from nothing; try its curves beside many linear terms; then prune the best to fill the front."""
+    """Grow a formula from nothing; try its curves beside many linear terms; then fill the front with simpler forms."""
     if not state.stages:
         return forward if fitter.inputs and fitter.sample.targets.any() else None
     if not state.archive:
         return None
-    best, most = min(state.archive, key=fitter.cost), forward.limits.max_features
+    best, most = terms_of(min(state.archive, key=fitter.cost)), forward.limits.max_features
     if state.stages[-1] == "forward":
         # Many small effects can be worth having together, under a ridge, though none is alone.
         lines = [Term([each], True) for each in _strongest_linear(fitter)[:most]]
         present = {term.code for term in best}
         starts = [lines, [*best, *(each for each in lines if each.code not in present)][:most]]
         return forward._replace(name="dense", starts=starts, max_evaluations=_DENSE_SHARE * forward.max_evaluations)
-    if state.stages[-1] == "dense" and len(best) > 1:
-        counts = np.unique(np.geomspace(1, len(best) - 1, _MOST_PRUNED).round().astype(int)).tolist()
-        starts = [best[:count] for count in counts]
+    if state.stages[-1] == "dense":
+        counts = np.unique(np.geomspace(1, len(best), _MOST_PRUNED).round().astype(int)).tolist()
+        starts = [best[:count] for count in counts[:-1]]
+        starts += [list(map(straightened, best[:count])) for count in {*counts[:_MOST_STRAIGHTENED], len(best)}]
         return forward._replace(name="backward", starts=starts, population_size=len(starts), max_evaluations=1)
     return None
 
 
-def _strongest_linear(fitter: Fitter) -> list:
+def _strongest_linear(fitter: Fitter) -> list[Factor]:
     """Sort the columns of a linear model by their correlation with the targets."""
     sample = fitter.sample
     strengths = [
@@ -82,7 +84,7 @@ def _strongest_linear(fitter: Fitter) -> list:
 
 
 def _toolbox(fitter: Fitter, multiplies: bool) -> Toolbox:
-    shares = [
+    shares: list[tuple[float, Callable[..., tuple]]] = [
         (20, partial(variation.mut_add_main_effects, fitter=fitter)),
         (30 * multiplies, partial(variation.mut_add_products, fitter=fitter)),
         (12, partial(variation.mut_replace, fitter=fitter, extends=False)),

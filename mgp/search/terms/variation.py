@@ -9,7 +9,7 @@ from mgp.engine.factors import MOST_FACTORS, Shape
 from mgp.operators.convention import GLOBAL_RANDOM, crossover, mutation
 from mgp.program.individual import Individual
 from mgp.search.terms.fitter import Fitter
-from mgp.search.terms.term import Factor, Term
+from mgp.search.terms.term import Factor, Term, straightened, terms_of
 
 _CONSTANT = Term()
 _MOST_PAIRS = 160  # Of a parent and an input, in one screening
@@ -73,23 +73,25 @@ def best_main_effects(terms: list[Term], most: int, fitter: Fitter, rng: Random)
 @mutation
 def mut_add_main_effects(parent: Individual, fitter: Fitter, rng: Random = GLOBAL_RANDOM) -> list[Term]:
     """Add the best terms of one input."""
-    return _joined(parent, best_main_effects(parent, min(_MOST_ADDED, 1 + len(parent) // 2), fitter, rng), rng)
+    terms = terms_of(parent)
+    return _joined(terms, best_main_effects(terms, min(_MOST_ADDED, 1 + len(terms) // 2), fitter, rng), rng)
 
 
 @mutation
 def mut_add_products(parent: Individual, fitter: Fitter, rng: Random = GLOBAL_RANDOM) -> list[Term]:
     """Add the best products of a part of a term and one more input."""
-    parents = [_part(parent[_strong(parent, rng)], rng) for _ in range(min(7, 2 * len(parent)))]
+    terms = terms_of(parent)
+    parents = [_part(terms[_strong(terms, rng)], rng) for _ in range(min(7, 2 * len(terms)))]
     parents.append(_parent((rng.choice(fitter.linear),), rng))  # Two inputs may matter only together.
-    inputs = _some_inputs(parent, _MOST_PAIRS // len(parents), fitter, rng)
-    most = min(_MOST_ADDED, 1 + len(parent) // 4)
-    return _joined(parent, fitter.propose(parent, parents, inputs, most, rng), rng)
+    inputs = _some_inputs(terms, _MOST_PAIRS // len(parents), fitter, rng)
+    most = min(_MOST_ADDED, 1 + len(terms) // 4)
+    return _joined(terms, fitter.propose(terms, parents, inputs, most, rng), rng)
 
 
 @mutation
 def mut_replace(parent: Individual, fitter: Fitter, extends: bool, rng: Random = GLOBAL_RANDOM) -> list[Term]:
     """Put in a term's place the best one that has one factor changed or, if it `extends`, one more."""
-    rest = list(parent)
+    rest = terms_of(parent)
     factors = rest.pop(rng.randrange(len(rest))).factors
     if extends and len(factors) < MOST_FACTORS:
         parents = [_parent(factors, rng)]
@@ -97,37 +99,39 @@ def mut_replace(parent: Individual, fitter: Fitter, extends: bool, rng: Random =
         parents = [_parent(others, rng) for others in combinations(factors, len(factors) - 1)]
     inputs = [each.input for each in factors]
     if extends:
-        inputs = _some_inputs(parent, _MOST_PAIRS // 4, fitter, rng)
+        inputs = _some_inputs(rest, _MOST_PAIRS // 4, fitter, rng)
     return _joined(rest, fitter.propose(rest, parents, inputs, rng.choice((1, 2)), rng), rng)
 
 
 @mutation
 def mut_retune(parent: Individual, rng: Random = GLOBAL_RANDOM) -> list[Term]:
     """Have several terms tuned together."""
-    places = [place for place, term in enumerate(parent) if not term.linear]
-    return _retuned(parent, rng.sample(places, min(len(places), _MOST_RETUNED))) if places else []
+    terms = terms_of(parent)
+    places = [place for place, term in enumerate(terms) if not term.linear]
+    return _retuned(terms, rng.sample(places, min(len(places), _MOST_RETUNED))) if places else []
 
 
 @mutation
 def mut_drop(parent: Individual, rng: Random = GLOBAL_RANDOM) -> list[Term]:
     """Drop one of the weaker terms."""
-    place = _weak(parent, rng)
-    return parent[:place] + parent[place + 1 :]
+    terms = terms_of(parent)
+    place = _weak(terms, rng)
+    return terms[:place] + terms[place + 1 :]
 
 
 @mutation
 def mut_simplify(parent: Individual, rng: Random = GLOBAL_RANDOM) -> list[Term]:
-    """Take from a term one factor, or a factor's offset or curve."""
-    if not (places := [place for place, term in enumerate(parent) if not term.linear]):
+    """Take from a term one factor, or a factor's offset or curve, or all its offsets and curves."""
+    rest = terms_of(parent)
+    if not (places := [place for place, term in enumerate(rest) if not term.linear]):
         return []
-    rest = list(parent)
     factors = list(rest.pop(rng.choice(places)).factors)
     factor = factors.pop(rng.randrange(len(factors)))
-    choices = [factors] if factors else []
+    choices = [list(straightened(Term([*factors, factor])).factors)] + ([factors] if factors else [])
     if factor.shifted:
         choices.append([*factors, factor.unshifted()])
     if factor.shape > Shape.LINE:
-        choices.append([*factors, Factor(int(Shape.LINE), factor.input, int(bool(factors)), offset=-factor.knot)])
+        choices.append([*factors, Factor(int(Shape.LINE), 0, factor.input, int(bool(factors)), offset=-factor.knot)])
     simpler = rng.choice(choices)
     return _joined(rest, [Term(simpler if len(simpler) > 1 else [simpler[0].unshifted()])], rng)
 
@@ -135,7 +139,8 @@ def mut_simplify(parent: Individual, rng: Random = GLOBAL_RANDOM) -> list[Term]:
 @mutation
 def mut_merge_levels(parent: Individual, fitter: Fitter, rng: Random = GLOBAL_RANDOM) -> list[Term]:
     """Give one value to two groups of a category's levels whose values are near."""
-    groups = {place: term.factors[0] for place, term in enumerate(parent) if term.linear and term.factors[0].levels}
+    terms = terms_of(parent)
+    groups = {place: term.factors[0] for place, term in enumerate(terms) if term.linear and term.factors[0].levels}
     if not groups:
         return []
     first = rng.choice(list(groups))
@@ -153,24 +158,26 @@ def mut_merge_levels(parent: Individual, fitter: Fitter, rng: Random = GLOBAL_RA
         return []
     second = min(others, key=lambda place: abs(value(place) - value(first)))
     merged = Term([group._replace(levels=group.levels | groups[second].levels)])
-    return [term for place, term in enumerate(parent) if place not in (first, second)] + [merged]
+    return [term for place, term in enumerate(terms) if place not in (first, second)] + [merged]
 
 
 @mutation
 def mut_split_levels(parent: Individual, fitter: Fitter, rng: Random = GLOBAL_RANDOM) -> list[Term]:
     """Give each level of a category a value of its own."""
+    terms = terms_of(parent)
     source = rng.choice(fitter.marks).input
-    rest = [term for term in parent if not (term.linear and term.factors[0].input == source)]
+    rest = [term for term in terms if not (term.linear and term.factors[0].input == source)]
     return (rest + [Term([each], True) for each in fitter.marks if each.input == source])[: fitter.limits.max_features]
 
 
 @crossover
 def cx_pool(parent: Individual, other: Individual, fitter: Fitter, rng: Random = GLOBAL_RANDOM) -> list[Term]:
     """Add the other parent's terms of a form that this one lacks."""
+    terms = terms_of(parent)
 
     def form(term: Term) -> frozenset:
         return frozenset((each.shape, each.input, each.levels) for each in term.factors)
 
-    known = set(map(form, parent))
-    new = [term for term in other if form(term) not in known][: fitter.limits.max_features - len(parent)]
-    return [*parent, *new] if new else []
+    known = set(map(form, terms))
+    new = [term for term in terms_of(other) if form(term) not in known][: fitter.limits.max_features - len(terms)]
+    return [*terms, *new] if new else []
