@@ -10,11 +10,12 @@ class TermTuning(NamedTuple):
     patience: int = 60  # Evaluations without progress
     population_size: int = 3
     crossover_rate: float = 0.05
-    most_terms: int = 80
+    most_terms: int = 80  # Half as many if there are several targets, each of which repeats them
 
     selection_freedom: float = 0.6  # Times the log of the number of things that one was chosen from
     shape_freedom: float = 0.7  # For a curve in place of a line
     parameter_freedom: float = 1.5  # For a knot, scale or offset
+    ridge_freedom: float = 0.1  # For each term, whose ridge is fitted too
     level_freedom: float = 0.3  # For one more level in a group
     node_price: float = 0.0002  # In log error. It is below the choice's, so that the front reaches past the winner.
     strictness: float = 0.8  # A term is dropped if it gains less than this share of its price.
@@ -29,7 +30,7 @@ class TermTuning(NamedTuple):
     most_extrapolation: float = 3.0  # A term's peak on those rows, over that on the training rows
     caution: float = 0.5  # Nats for a term that strays there by more than the noise
     overshoot_price: float = 0.5  # In log error, for predictions beyond the targets' range on rows with one odd value
-    long_tail: float = 3.0  # In robust standard deviations. Beyond it, an input is also tried with its tails drawn in.
+    long_tail: float = 1.4  # Times a normal sample's. An input with a longer one is also tried with its tails drawn in.
 
 
 class Tuning(NamedTuple):
@@ -40,7 +41,7 @@ class Tuning(NamedTuple):
 
     # The choice. Losses are in nats.
     price_of_a_node: float = 0.0003  # For each observation: what readability is worth
-    price_of_a_knot: float = 0.04  # The same, for a formula that is not plain
+    price_of_a_knot: float = 0.02  # The same, for a formula that is not plain
     price_of_freedom: float = 1.0  # What a degree of freedom that the search spent hides from leave-one-out
     freedom_of_a_law: float = 1.7  # For each unit of its complexity
     standard_errors: float = 0.25  # A smaller formula wins from this far behind the best.

@@ -105,11 +105,12 @@ class Fitter:
         terms = terms_of(individual)
         summaries, fit = self._fit(encode(terms), len(terms), 0.0, terms)
         resolution = _RESOLUTION * math.sqrt(min(fit.training_error, 1) + _EXACT)
+        freedom = individual.fit.freedom + self._tuning.ridge_freedom * len(terms)
         signs = tuple(summaries["sign"].tolist())
         return Terms(
             tuple(express_term(term.factors, self.inputs, resolution) for term in terms),
             tuple(summaries["ridge"].tolist()),
-            max(individual.fit.freedom / len(self.sample.targets), 1.0),
+            max(freedom / math.sqrt(len(self.sample.targets)), 1.0),
             signs if any(signs) else (),
         )
 

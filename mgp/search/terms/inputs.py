@@ -219,11 +219,12 @@ def _stand_in(ordered: np.ndarray, is_amount: bool, tuning: TermTuning) -> tuple
         (np.array([0, 0.1, 0.5, 0.9, 1]) * (len(ordered) - 1)).round().astype(int)
     ]
     spread = (upper - lower) / 2.56  # The standard deviation, were the number normal
-    if max(high - median, median - low) <= tuning.long_tail * spread:
-        return Shape.NONE, 0.0, 0.0
-    if is_amount and high - median > 3 * (median - low) and median <= 3 * spread:
-        return Shape.LOG, 0.0, np.median(ordered[ordered > 0]) / 2
-    return (Shape.STEP, median, 1 / (3 * spread)) if spread else (Shape.NONE, 0.0, 0.0)
+    tail = max(high - median, median - low)
+    if is_amount and high - median > 3 * max(median - low, spread) and median <= 3 * spread:
+        return Shape.LOG, 0.0, float(np.median(ordered[ordered > 0])) / 2
+    if tail > tuning.long_tail * math.sqrt(2 * math.log(len(ordered))) * spread > 0:
+        return Shape.STEP, median, 1 / (3 * spread)
+    return Shape.NONE, 0.0, 0.0
 
 
 def _binned(values: np.ndarray, ordered: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -31,7 +31,7 @@ def compile() -> None:
 def set_up(rows: Rows, settings: Settings) -> Setup:
     tuning, growth = settings.tuning.terms, max(1, math.sqrt(settings.effort))
     limits = Limits(
-        settings.max_features or int(tuning.most_terms * growth),
+        settings.max_features or int(tuning.most_terms * growth / min(len(rows.targets), 2)),
         min(settings.max_depth or MOST_FACTORS, MOST_FACTORS - 1),
         (settings.max_size or math.inf) / len(rows.targets),
     )
