@@ -40,7 +40,8 @@ NONE, GROUP, LINE, ABOVE, BELOW, STEP, LOG, POWER, SQUARE, BUMP = map(int, Shape
 _HAS_KNOT = np.isin(list(Shape), [ABOVE, BELOW, STEP, SQUARE, BUMP])
 _HAS_SCALE = np.isin(list(Shape), [STEP, LOG, POWER, BUMP])
 _NODES = np.array([0, 0, 1, 3, 5, 6, 4, 3, 5, 8])  # In the final formula
-_STEEPNESS, _EXPONENTS, _MOST_SHIFT, _MOST_OFFSET = (0.2, 8.0), (0.2, 3.0), 30.0, 100.0
+_STEEPNESS, _EXPONENTS, _MOST_SHIFT = (0.2, 8.0), (0.2, 3.0), 30.0
+_MOST_CLEARANCE = 1.0  # From zero, in a factor's own ranges
 _SIGN_MARGIN = 0.01  # Of a factor's range, so that rounding its constants cannot change its sign
 
 # Only a factor that is `shifted` has an offset. One that is `preset` stands in for a line, and its shape is not tuned.
@@ -226,11 +227,20 @@ def _clip_parameters(factor: Record, source: Record) -> None:
     if has_knot:
         factor.knot = min(max(factor.knot, source.least_knot), source.most_knot)
     least, most = _EXPONENTS if factor.shape == POWER else _STEEPNESS
+    if factor.shape == BUMP:  # It has two sides.
+        most /= 2
     if factor.shape == LOG:
         least, most = source.least_shift, _MOST_SHIFT
     if has_scale:
         factor.scale = min(max(factor.scale, least), most)
-    factor.offset = min(max(factor.offset, -_MOST_OFFSET), _MOST_OFFSET)
+
+
+@lean
+def _clip_offset(factor: Record, sample: Sample, spare: np.ndarray) -> None:
+    """Keep a factor near zero. With huge offsets, a product would be two main effects in disguise."""
+    low, high = _bounds(factor, sample, spare)
+    allowed = _MOST_CLEARANCE * (high - low)
+    factor.offset -= factor.shifted * (max(low - allowed, 0) + min(high + allowed, 0))
 
 
 @lean
@@ -315,6 +325,7 @@ def write_term(
     """
     for place in range(order(term)):
         _clip_parameters(term[place], sample.inputs[term[place].input])
+        _clip_offset(term[place], sample, out)
     allowed, summary.sign = _make_monotone(term, sample, out)
     low = high = 1.0
     for place in range(order(term)):
@@ -327,7 +338,7 @@ def write_term(
     summary.peak = max(summary.mean - low, high - summary.mean) / summary.spread if summary.spread else 1.0
     # Any linear model may use a number as it is, whatever its tails.
     is_number = summary.linear and not sample.inputs[term[0].input].is_binary
-    bounded = summary.peak <= rules.most_extrapolation * peak(out)
+    bounded = summary.peak <= rules.most_extrapolation * order(term) * peak(out)
     summary.excess = max(summary.peak - peak(out), 0)
     multiply(out, sample.roots, out)
     if not (allowed and (is_number or (bounded and _support(out, sample.shares) >= rules.least_support))):

@@ -27,7 +27,7 @@ class TermTuning(NamedTuple):
     least_support: float = 6.0  # The effective number of observations that a term must rest on
     margin: float = 0.05  # New rows are expected this share of an input's range beyond each end,
     tail_growth: float = 1.0  # and this many times the length of the tail there.
-    most_extrapolation: float = 3.0  # A term's peak on those rows, over that on the training rows
+    most_extrapolation: float = 5.0  # A term's peak on those rows, over that on the training rows, for each factor
     caution: float = 0.5  # Nats for a term that strays there by more than the noise
     overshoot_price: float = 0.5  # In log error, for predictions beyond the targets' range on rows with one odd value
     long_tail: float = 1.4  # Times a normal sample's. An input with a longer one is also tried with its tails drawn in.

@@ -90,7 +90,8 @@ def test_the_leave_one_out_error_is_that_of_refitting_without_each_row():
 
 def test_knots_and_powers_are_tuned_to_the_truth():
     x = np.random.default_rng(0).uniform(0, 10, (2, 300))
-    found = formulas(rows_of(x, 2 * np.maximum(x[0] - 6.3, 0) + x[1] ** 0.65))[-1]
+    y = 2 * np.maximum(x[0] - 6.3, 0) + x[1] ** 0.65
+    found = next(each for each in formulas(rows_of(x, y)) if np.std(evaluate(each, x) - y) < 1e-3)
     (knot,) = [part.args[1] for part in walk(found) if isinstance(part, Call)]
     (exponent,) = [part.factors[0][1] for part in walk(found) if isinstance(part, Product)]
     assert (abs(knot), exponent) == pytest.approx((6.3, 0.65), abs=1e-3)

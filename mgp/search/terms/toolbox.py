@@ -92,6 +92,7 @@ def _toolbox(fitter: Fitter, multiplies: bool) -> Toolbox:
         (8, variation.mut_retune),
         (3, variation.mut_drop),
         (8, variation.mut_simplify),
+        (5 * multiplies, variation.mut_separate),
         (4 * bool(fitter.marks), partial(variation.mut_merge_levels, fitter=fitter)),
         (4 * bool(fitter.marks), partial(variation.mut_split_levels, fitter=fitter)),
     ]

@@ -137,6 +137,17 @@ def mut_simplify(parent: Individual, rng: Random = GLOBAL_RANDOM) -> list[Term]:
 
 
 @mutation
+def mut_separate(parent: Individual, rng: Random = GLOBAL_RANDOM) -> list[Term]:
+    """Put in a product's place the terms that lack one of its factors."""
+    rest = terms_of(parent)
+    if not (places := [place for place, term in enumerate(rest) if len(term.factors) > 1]):
+        return []
+    factors = rest.pop(rng.choice(places)).factors
+    parts = combinations(factors, len(factors) - 1)
+    return _joined(rest, [Term(part if len(part) > 1 else [part[0].unshifted()]) for part in parts], rng)
+
+
+@mutation
 def mut_merge_levels(parent: Individual, fitter: Fitter, rng: Random = GLOBAL_RANDOM) -> list[Term]:
     """Give one value to two groups of a category's levels whose values are near."""
     terms = terms_of(parent)
