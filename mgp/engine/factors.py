@@ -100,7 +100,7 @@ class Rules(NamedTuple):
     swing_ridge: float
     most_extrapolation: float
     caution: float
-    overshoot_price: float
+    odd_share: float
 
 
 TERMS, SUMMARIES = numba.from_dtype(FACTOR)[:, ::1], numba.from_dtype(SUMMARY)[::1]

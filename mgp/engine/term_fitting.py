@@ -40,6 +40,7 @@ _PARAMETER = np.dtype([("term", "i8"), ("place", "i8"), ("kind", "i8")])
 _STEPS, _FIRST_DAMPING, _AFTER_SUCCESS, _AFTER_FAILURE = 5, 0.02, 0.2, 10.0
 _TRUST = 100.0  # A parameter that the rows barely determine must not leap: this damps it in its own units.
 _LEAST_GAIN = 0.1  # A step that promises fewer nats is not tried.
+_LEAST_ERROR_ON_ODD_ROWS = 0.05
 _LEAST_SHARE_LEFT = float32(1e-3)
 
 
@@ -279,7 +280,9 @@ def fit_terms(
         training_error += float(dot(columns[target], columns[target])) / targets
     for row in range(errors.size):
         validation_error += errors[row]
-    penalty = rules.overshoot_price * np.log1p(_overshoot(terms, coefficients, summaries, probes))
+    # A near-exact formula has earned some trust outside the range, so its error counts as no less than a floor.
+    overshoot = np.log1p(_overshoot(terms, coefficients, summaries, probes))
+    penalty = rules.odd_share * overshoot / max(training_error, _LEAST_ERROR_ON_ODD_ROWS)
     for term in range(len(terms)):
         if summaries[term].spread:
             risk = extrapolation_risk(swept, targets, targets + term, summaries[term].excess, rules)

@@ -18,18 +18,19 @@ class TermTuning(NamedTuple):
     ridge_freedom: float = 0.1  # For each term, whose ridge is fitted too
     level_freedom: float = 0.3  # For one more level in a group
     node_price: float = 0.0002  # In log error. It is below the choice's, so that the front reaches past the winner.
+    most_node_nats: float = 0.25  # The most that this may come to on a long table
     strictness: float = 0.8  # A term is dropped if it gains less than this share of its price.
 
     adaptivity: float = 0.25  # From 0, where all terms share one prior variance, to 1, where each has its own
     peak_power: float = 1.0  # A term's prior variance falls with this power of its peak.
-    swing_ridge: float = 2e-4  # Times the error and the square of a term's peak
+    swing_ridge: float = 1.5e-4  # Times the error and the square of a term's peak
 
     least_support: float = 6.0  # The effective number of observations that a term must rest on
     margin: float = 0.05  # New rows are expected this share of an input's range beyond each end,
     tail_growth: float = 1.0  # and this many times the length of the tail there.
     most_extrapolation: float = 5.0  # A term's peak on those rows, over that on the training rows, for each factor
     caution: float = 0.5  # Nats for a term that strays there by more than the noise
-    overshoot_price: float = 0.5  # In log error, for predictions beyond the targets' range on rows with one odd value
+    odd_share: float = 0.025  # Of new rows, expected to have one odd value. Passing the targets' range there is error.
     long_tail: float = 1.4  # Times a normal sample's. An input with a longer one is also tried with its tails drawn in.
 
 

@@ -46,7 +46,7 @@ class Fitter:
         self.marks = [each for each in self.linear if each.levels]
         targets, terms = len(rows.targets), limits.max_features
         self._nats = self.observations * targets / 2  # For a fall of 1 in the log error
-        self.node_price = tuning.node_price / settings.effort
+        self.node_price = min(tuning.node_price, tuning.most_node_nats / self._nats) / settings.effort
         derived = {
             "observations": self.observations,
             "input_freedom": tuning.selection_freedom * math.log(1 + len(self.inputs)),

@@ -17,6 +17,7 @@ from mgp.search.tuning import TermTuning
 _FAR_FROM_ZERO = 8  # In spreads. Such a number, like a year, is measured from near its mean.
 _NEARLY_EQUAL, _EQUAL = 1e-3, 1e-22  # Shares of a column's variance that others leave unexplained
 _MOST_COMPARED, _PROBES = 300, 768
+_NEAR_MEAN = 2.0  # In spreads of the target. No prediction within this is wild.
 _KNOTS = (0.05, 0.15, 0.3, 0.4, 0.5, 0.6, 0.7, 0.85, 0.95)  # Quantiles
 _NEEDS = {
     Shape.ABOVE: [{"relu"}, {"maximum"}],
@@ -189,7 +190,7 @@ def build_probes(sample: Sample, length: int) -> Sample:
         changed, known = rng.choice(numbers, _PROBES), sample.values[:, :length]
         choices = np.array([sample.inputs["low"], np.median(known, axis=1), known.max(axis=1)])
         values[changed, np.arange(_PROBES)] = choices[rng.integers(3, size=_PROBES), changed]
-    ranges = np.column_stack([targets.min(axis=1), targets.max(axis=1)])
+    ranges = np.column_stack([targets.min(axis=1, initial=-_NEAR_MEAN), targets.max(axis=1, initial=_NEAR_MEAN)])
     return Sample(values, sample.bins.take(rows, axis=1), sample.inputs, ranges, *aligned_zeros(3, _PROBES))
 
 
