@@ -44,6 +44,10 @@ class Fitter:
             for level in (range(1, len(source.marks) + 1) if isinstance(source, Category) else [0])
         ]
         self.marks = [each for each in self.linear if each.levels]
+        self.level_shares = {
+            index: np.bincount(self.sample.bins[index], self.sample.weights)
+            for index in {each.input for each in self.marks}
+        }
         targets, terms = len(rows.targets), limits.max_features
         self._nats = self.observations * targets / 2  # For a fall of 1 in the log error
         self.node_price = min(tuning.node_price, tuning.most_node_nats / self._nats) / settings.effort

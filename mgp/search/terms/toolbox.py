@@ -41,7 +41,9 @@ def set_up(rows: Rows, settings: Settings) -> Setup:
     forward = Stage(
         "forward", list(settings.starts[-1:]), limits, tuning.population_size, budget, patience, _LEAST_PROGRESS
     )
-    most = budget + math.ceil(_DENSE_SHARE * budget) + _MOST_PRUNED + _MOST_STRAIGHTENED + 2 * tuning.population_size
+    most = (
+        budget + math.ceil(_DENSE_SHARE * budget) + _MOST_PRUNED + _MOST_STRAIGHTENED + 1 + 2 * tuning.population_size
+    )
     return Setup(
         toolbox=_toolbox(fitter, multiplies=settings.primitives is None or "mul" in settings.primitives),
         next_stage=partial(_next_stage, fitter, forward),
@@ -56,7 +58,8 @@ def _next_stage(fitter: Fitter, forward: Stage, state: SearchState) -> Stage | N
         return forward if fitter.inputs and fitter.sample.targets.any() else None
     if not state.archive:
         return None
-    best, most = terms_of(min(state.archive, key=fitter.cost)), forward.limits.max_features
+    leader, most = min(state.archive, key=fitter.cost), forward.limits.max_features
+    best = terms_of(leader)
     if state.stages[-1] == "forward":
         # Many small effects can be worth having together, under a ridge, though none is alone.
         lines = [Term([each], True) for each in _strongest_linear(fitter)[:most]]
@@ -65,7 +68,7 @@ def _next_stage(fitter: Fitter, forward: Stage, state: SearchState) -> Stage | N
         return forward._replace(name="dense", starts=starts, max_evaluations=_DENSE_SHARE * forward.max_evaluations)
     if state.stages[-1] == "dense":
         counts = np.unique(np.geomspace(1, len(best), _MOST_PRUNED).round().astype(int)).tolist()
-        starts = [best[:count] for count in counts[:-1]]
+        starts = [best[:count] for count in counts[:-1]] + [variation.with_levels_merged(leader, fitter)]
         starts += [list(map(straightened, best[:count])) for count in {*counts[:_MOST_STRAIGHTENED], len(best)}]
         return forward._replace(name="backward", starts=starts, population_size=len(starts), max_evaluations=1)
     return None

@@ -12,6 +12,7 @@ from mgp.search.terms.fitter import Fitter
 from mgp.search.terms.term import Factor, Term, straightened, terms_of
 
 _CONSTANT = Term()
+_ALIKE = 1.5  # Levels are merged if their difference is under the root of this many standard errors.
 _MOST_PAIRS = 160  # Of a parent and an input, in one screening
 _MOST_CELLS = 4_000_000  # Of the table, in one screening for main effects
 _MOST_ADDED, _MOST_RETUNED, _NEIGHBOURS = 4, 10, 2
@@ -147,29 +148,43 @@ def mut_separate(parent: Individual, rng: Random = GLOBAL_RANDOM) -> list[Term]:
     return _joined(rest, [Term(part if len(part) > 1 else [part[0].unshifted()]) for part in parts], rng)
 
 
+def with_levels_merged(individual: Individual, fitter: Fitter) -> list[Term]:
+    """Return the terms with each category as one table, in which levels that the rows cannot tell apart share a value."""
+    terms, tables = terms_of(individual), dict[int, np.ndarray]()
+    for term, coefficients in zip(terms, individual.fit.coefficients, strict=True):
+        if term.linear and (group := term.factors[0]).levels:
+            shares = fitter.level_shares[group.input]
+            members = group.levels >> np.arange(len(shares)) & 1
+            values = np.outer(members, coefficients) / np.sqrt(members @ shares * (1 - members @ shares))
+            tables[group.input] = tables.get(group.input, 0) + values
+    noise = individual.fit.training_error * len(individual.fit.coefficients[0]) / fitter.observations
+    return [term for term in terms if not (term.linear and term.factors[0].levels)] + [
+        Term([Factor(int(Shape.GROUP), 0, source, levels=levels)], True)
+        for source, values in tables.items()
+        for levels in _clusters(values, fitter.level_shares[source], _ALIKE * noise)
+        if not levels & 1  # The intercept holds the value of level 0.
+    ]
+
+
+def _clusters(values: np.ndarray, shares: np.ndarray, most_loss: float) -> list[int]:
+    """Group levels, as bits, by Ward's method, for as long as a merger adds less than `most_loss` to the error."""
+    groups, values, shares = [1 << level for level in range(len(shares))], values.copy(), shares + 1e-12
+    while len(groups) > 1:
+        losses = np.square(values[:, None] - values).sum(axis=2) / np.add.outer(1 / shares, 1 / shares)
+        np.fill_diagonal(losses, np.inf)
+        if losses.min() > most_loss:
+            break
+        kept, lost = sorted(divmod(int(losses.argmin()), len(groups)))
+        values[kept] = np.average(values[[kept, lost]], axis=0, weights=shares[[kept, lost]])
+        shares[kept] += shares[lost]
+        groups[kept] |= groups.pop(lost)
+        values, shares = np.delete(values, lost, axis=0), np.delete(shares, lost)
+    return groups
+
+
 @mutation
 def mut_merge_levels(parent: Individual, fitter: Fitter, rng: Random = GLOBAL_RANDOM) -> list[Term]:
-    """Give one value to two groups of a category's levels whose values are near."""
-    terms = terms_of(parent)
-    groups = {place: term.factors[0] for place, term in enumerate(terms) if term.linear and term.factors[0].levels}
-    if not groups:
-        return []
-    first = rng.choice(list(groups))
-    group = groups[first]
-    shares = np.bincount(fitter.sample.bins[group.input], fitter.sample.weights).tolist()
-
-    def value(place: int) -> float:
-        share = sum(each for level, each in enumerate(shares) if groups[place].levels >> level & 1)
-        return parent.fit.coefficients[place, 0] / np.sqrt(share * (1 - share))
-
-    others = [
-        place for place, other in groups.items() if other.input == group.input and not other.levels & group.levels
-    ]
-    if not others:
-        return []
-    second = min(others, key=lambda place: abs(value(place) - value(first)))
-    merged = Term([group._replace(levels=group.levels | groups[second].levels)])
-    return [term for place, term in enumerate(terms) if place not in (first, second)] + [merged]
+    return with_levels_merged(parent, fitter)
 
 
 @mutation
