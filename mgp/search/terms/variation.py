@@ -149,7 +149,7 @@ def mut_separate(parent: Individual, rng: Random = GLOBAL_RANDOM) -> list[Term]:
 
 
 def with_levels_merged(individual: Individual, fitter: Fitter) -> list[Term]:
-    """Return the terms with each category as one table, in which levels that the rows cannot tell apart share a value."""
+    """Return the terms with each category as one table, whose like levels share a value."""
     terms, tables = terms_of(individual), dict[int, np.ndarray]()
     for term, coefficients in zip(terms, individual.fit.coefficients, strict=True):
         if term.linear and (group := term.factors[0]).levels:
