@@ -9,7 +9,7 @@ from sklearn.model_selection import KFold
 from mgp.problems.measures import standardise
 from mgp.threads import one_thread
 
-_LEAST_NOVELTY, _LEAST_DRIFT = 1e-10, 1e-12  # Anything less is rounding error.
+_LEAST_VARIANCE, _LEAST_CORRELATION = 1e-10, 1e-12  # Anything less is rounding error.
 
 
 class LinearFit(NamedTuple):
@@ -62,19 +62,24 @@ def lars_order(X: np.ndarray, y: np.ndarray, terms: int) -> np.ndarray:
     """
     scaled = standardise(X) / np.sqrt(len(y))
     gram, factor = scaled.T @ scaled, np.empty((min(terms, X.shape[1], len(y) - 1), X.shape[1]))
-    novelty = gram.diagonal().copy()  # Each column's variance outside the span of those chosen
+    residual_variance = gram.diagonal().copy()  # Each column's variance outside the span of those chosen
     correlations = np.zeros(X.shape[1])  # With the path's residual, in units that keep the chosen columns' at ±1
-    drift = scaled.T @ standardise(y) / np.sqrt(len(y))  # With the least-squares residual, towards which the path moves
+    # With the least-squares residual, towards which the path moves
+    residual_correlation = scaled.T @ standardise(y) / np.sqrt(len(y))
     order: list[int] = []
     for step in range(len(factor)):
-        candidates = np.flatnonzero((novelty > _LEAST_NOVELTY) & (np.abs(drift) > _LEAST_DRIFT))
+        candidates = np.flatnonzero(
+            (residual_variance > _LEAST_VARIANCE) & (np.abs(residual_correlation) > _LEAST_CORRELATION)
+        )
         if not len(candidates):
             break
-        distances = (np.sign(drift[candidates]) - correlations[candidates]) / drift[candidates]
+        distances = (np.sign(residual_correlation[candidates]) - correlations[candidates]) / residual_correlation[
+            candidates
+        ]
         order.append(column := candidates[distances.argmin()])
-        correlations += distances.min() * drift
+        correlations += distances.min() * residual_correlation
         # One step of a Cholesky factorisation takes the new column out of all the others.
-        factor[step] = (gram[column] - factor[:step, column] @ factor[:step]) / np.sqrt(novelty[column])
-        drift -= factor[step] * (drift[column] / np.sqrt(novelty[column]))
-        novelty -= np.square(factor[step])
+        factor[step] = (gram[column] - factor[:step, column] @ factor[:step]) / np.sqrt(residual_variance[column])
+        residual_correlation -= factor[step] * (residual_correlation[column] / np.sqrt(residual_variance[column]))
+        residual_variance -= np.square(factor[step])
     return np.array(order, int)

@@ -70,15 +70,17 @@ class Builder:
     def join(self, function: Node, arguments: Sequence[Nodes], rng: Random) -> Nodes:
         nodes, name = [function], function.name
         own = (Edge.BOTH,) * function.arity  # Nothing is known of the shape of a user's primitive.
-        for position, bends in enumerate(own if function.symbol.body else PRIMITIVES[function.symbol.opcode].bends):
+        for position, nonlinear in enumerate(
+            own if function.symbol.body else PRIMITIVES[function.symbol.opcode].nonlinear
+        ):
             if _SINGULAR.get(name) == position:
                 nodes += self._off_zero(arguments[position], rng)
             elif name in ("add", "sub"):
                 nodes += on_edge(arguments[position], rng.gauss(0, 0.5) if position else 1.0)
             else:
                 chance = 1 if name == "relu" else 0.1 if self.natural else 0.7
-                shifted = bends in (Edge.OFFSET, Edge.BOTH) and rng.random() < chance
-                nodes += self._calibrated(arguments[position], bends in (Edge.WEIGHT, Edge.BOTH), shifted, rng)
+                shifted = nonlinear in (Edge.OFFSET, Edge.BOTH) and rng.random() < chance
+                nodes += self._calibrated(arguments[position], nonlinear in (Edge.WEIGHT, Edge.BOTH), shifted, rng)
         return nodes
 
     def standing_in(self, old: Nodes, new: Nodes) -> Nodes:

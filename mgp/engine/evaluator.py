@@ -22,15 +22,15 @@ MOST_CASES = 1000
 
 class Assessment(NamedTuple):
     fit: Fit
-    reach: float  # How many times further than in the data the wildest feature can stray
+    extrapolation: float  # How many times further than in the data the wildest feature can stray
     useless: int  # The number of constant, non-finite or dependent features, whose coefficients are zero
 
 
 class Evaluator:
     """Holds one table, and a cache of feature columns that never changes a result.
 
-    `box` gives the range of each input over which reach is measured. The interpreter takes `block` rows at a time;
-    `tune` needs all of them at once.
+    `box` gives the range of each input over which extrapolation is measured. The interpreter takes `block` rows at
+    a time; `tune` needs all of them at once.
     """
 
     def __init__(self, table: Table, box: np.ndarray, max_features: int, block: int | None = None) -> None:
@@ -87,7 +87,7 @@ class Evaluator:
         """Fit the linear model. Unless the table holds rows out, each row is left out in turn."""
         coefficients = np.empty((len(trees), self.targets))
         cases = np.empty(min(self.training_rows, MOST_CASES), np.float32)
-        training, validation, size, freedom, reach, useless = score(
+        training, validation, size, freedom, extrapolation, useless = score(
             self.slots(trees),
             self.table,
             self.columns,
@@ -99,7 +99,7 @@ class Evaluator:
             cases,
         )
         return Assessment(
-            Fit(coefficients, training, validation, cases, size, freedom, shrinkage * training), reach, useless
+            Fit(coefficients, training, validation, cases, size, freedom, shrinkage * training), extrapolation, useless
         )
 
     def descend(self, trees: Sequence[Tree], steps: int, rate: float, batch: int, rng: Random) -> list[Tree]:
@@ -113,8 +113,10 @@ class Evaluator:
         descend(best, encode(trees), self.table, self.tape_for(best), self._batch, first_row, weights, steps, rate)
         return with_tuned_edges(trees, best)
 
-    def tune(self, trees: Sequence[Tree], beside: Sequence[Tree], steps: int, bar: float = np.inf) -> list[Tree] | None:
-        """Return the trees after Levenberg-Marquardt steps, or None if the training error does not get under `bar`."""
+    def tune(
+        self, trees: Sequence[Tree], beside: Sequence[Tree], steps: int, cutoff: float = np.inf
+    ) -> list[Tree] | None:
+        """Return the trees after Levenberg-Marquardt steps, or None if the training error stays over `cutoff`."""
         program, slots = encode(trees), self.slots(beside)
-        error = tune(program, slots, self.table, self.tape_for(program), self.columns, self.first_spare, steps, bar)
-        return with_tuned_edges(trees, program) if error < bar else None
+        error = tune(program, slots, self.table, self.tape_for(program), self.columns, self.first_spare, steps, cutoff)
+        return with_tuned_edges(trees, program) if error < cutoff else None

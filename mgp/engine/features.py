@@ -68,6 +68,6 @@ def write_features(
         summary.mean, summary.spread = standardise(columns[slot], table.weights)
         summary.low, summary.high = tape.values[root, 0], tape.values[root, 1]
         furthest = max(summary.mean - summary.low, summary.high - summary.mean)
-        summary.reach = furthest / (summary.spread * peak(columns[slot])) if summary.spread else 0
+        summary.extrapolation = furthest / (summary.spread * peak(columns[slot])) if summary.spread else 0
         _count(program, tape, root, summary)
         root = tape.ends[root]

@@ -14,15 +14,13 @@ from mgp.engine.workspace import PROGRAM, TABLE, TAPE, Table, Tape
 from mgp.program.primitives import PRIMITIVES, Edge
 
 _WEIGHT, _OFFSET = int(Edge.WEIGHT), int(Edge.OFFSET)
-_BENDS = np.array([[*primitive.bends, Edge.NONE, Edge.NONE][:2] for primitive in PRIMITIVES], np.int64)
+_NONLINEAR = np.array([[*primitive.nonlinear, Edge.NONE, Edge.NONE][:2] for primitive in PRIMITIVES], np.int64)
 
 MOST_PARAMETERS = 64
 _FIRST_DAMPING, _AFTER_SUCCESS, _AFTER_FAILURE = 1e-2, 0.15, 10.0
 _LEAST_GAIN = 2e-4  # A step that promises a smaller share of the error is not tried.
-_RACING, _LONGEST_RUN = (
-    0.7,
-    4,
-)  # While each step cuts the error to this share, up to this many times the steps are taken.
+# While each step cuts the error to this share, up to this many times the steps are taken.
+_FAST_CONVERGENCE, _LONGEST_RUN = 0.7, 4
 _TRUST = 100.0  # A parameter that the rows barely determine must not leap: this damps it in its own units.
 
 _PARAMETER = np.dtype([("node", "i8"), ("is_weight", "?"), ("feature", "i8"), ("start", "f4"), ("spread", "f8")])
@@ -40,8 +38,8 @@ class _System(NamedTuple):
 def free_parameters(program: np.ndarray, ends: np.ndarray, node: int, position: int) -> tuple[bool, bool]:
     """Say whether the weight and the offset of one edge are tuned. An offset of exactly zero is absent."""
     edge = program[child(program, ends, node, position)]
-    bends = 0 if is_fixed(edge) else _BENDS[program[node].opcode, position]
-    return bends & _WEIGHT != 0, bends & _OFFSET != 0 and edge.offset != 0
+    nonlinear = 0 if is_fixed(edge) else _NONLINEAR[program[node].opcode, position]
+    return nonlinear & _WEIGHT != 0, nonlinear & _OFFSET != 0 and edge.offset != 0
 
 
 @lean
@@ -156,11 +154,11 @@ def tune(
     columns: np.ndarray,
     first_spare: int,
     steps: int,
-    bar: float,
+    cutoff: float,
 ) -> float:
     """Tune the edges of `program` in place, beside the targets and features in the slots `kept`. Return the error.
 
-    Tuning is given up once it no longer promises an error under `bar`. From `first_spare` on, `columns` needs a spare
+    Tuning ends once it no longer promises an error under `cutoff`. From `first_spare` on, `columns` needs a spare
     row for each target, each tree and each of `MOST_PARAMETERS`.
     """
     weights, targets, trees = table.weights, len(table.targets), link(program, tape.ends)
@@ -182,20 +180,20 @@ def tune(
         extend_gram(columns, slots[:stop], weights, kept.size if step else targets, linear.gram)
         solve(linear.gram, targets, RIDGE, linear.factor, linear.solution)
         error = find_residuals(columns, slots, weights, linear.solution, residuals)
-        improved, racing = step == 0 or error < least_error, error < _RACING * least_error
+        improved, is_fast = step == 0 or error < least_error, error < _FAST_CONVERGENCE * least_error
         if improved:
             least_error, damping = error, damping * _AFTER_SUCCESS
         else:
             _move(program, parameters, damped.solution, 0.0)
             damping *= _AFTER_FAILURE
-        if not parameters.size or step == _LONGEST_RUN * steps or (step >= steps and not racing):
+        if not parameters.size or step == _LONGEST_RUN * steps or (step >= steps and not is_fast):
             break
         if improved:
             _write_slopes(program, parameters, weights, tape, spreads, slopes)
             extend_gram(columns, slots, weights, stop, linear.gram)
             _reduce(linear, parameters, reduced)
         gain = _damped_step(reduced, damping, least_error / weights.size, damped)
-        if not (gain > _LEAST_GAIN * least_error and least_error - 2 * gain < bar):
+        if not (gain > _LEAST_GAIN * least_error and least_error - 2 * gain < cutoff):
             break
         _move(program, parameters, damped.solution, 1.0)
     return least_error

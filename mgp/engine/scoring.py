@@ -49,7 +49,7 @@ def score(
     """Fill `coefficients` and `case_errors` (the first rows' squared errors).
 
     The ridge grows by `shrinkage` times the training error, so an exact fit is not shrunk. Returns the training and
-    validation errors; the features' total size, total freedom and greatest reach; and how many are of no use.
+    validation errors; the features' total size, total freedom and worst extrapolation; and how many are of no use.
     """
     targets, spare = len(table.targets), columns[first_spare:]
     gram, factor = np.empty((slots.size, slots.size)), np.empty((slots.size, slots.size))
@@ -68,12 +68,16 @@ def score(
         _leave_one_out(columns, slots[targets:], factor, table, spare[targets + 1 :], errors)
     scale(float32(1), errors, case_errors)
     validation_error = float(dot(errors, table.weights if leave_one_out else table.validation_weights))
-    size, freedom, reach, useless = 0, 0.0, 0.0, 0
+    size, freedom, extrapolation, useless = 0, 0.0, 0.0, 0
     for feature in range(targets, slots.size):
         summary = summaries[slots[feature]]
-        size, freedom, reach = size + int(summary.size), freedom + summary.freedom, max(reach, summary.reach)
+        size, freedom, extrapolation = (
+            size + int(summary.size),
+            freedom + summary.freedom,
+            max(extrapolation, summary.extrapolation),
+        )
         useless += factor[feature, feature] == np.inf
-    return training_error, validation_error, size, freedom, reach, useless
+    return training_error, validation_error, size, freedom, extrapolation, useless
 
 
 @kernel(FLOAT_ROWS, INDICES, FLOATS)

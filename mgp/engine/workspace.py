@@ -34,7 +34,7 @@ class Summary(NamedTuple):
     spread: float  # Zero for a constant or non-finite tree
     low: float  # The bounds while each input stays in its box
     high: float
-    reach: float  # How many times further from its mean than in the data it can stray there
+    extrapolation: float  # How many times further from its mean than in the data it can stray there
     size: float  # An estimate of the nodes that it adds to the final formula
     freedom: float  # Its tuned parameters, and a share for each choice of node
 

@@ -45,9 +45,9 @@ class Primitive(NamedTuple):
     formula: str
     complexity: int
     slopes: tuple[str, ...] = ()
-    # For each argument, the edge parameters that bend the output. The others only scale or shift it, which the
+    # For each argument, the edge parameters that are nonlinear. The others only scale or shift it, which the
     # edge above or the linear model can do as well.
-    bends: tuple[Edge, ...] = ()
+    nonlinear: tuple[Edge, ...] = ()
     args: tuple[type, ...] = (Real,)
     ret: type = Real
     shape: Shape = Shape.MONOTONE

@@ -104,7 +104,7 @@ def test_levenberg_marquardt_reaches_scipys_minimum(count):
 
 
 def test_tuning_that_stays_above_the_bar_returns_nothing():
-    assert evaluator_for(COLUMNS, TARGET).tune([TREES[0]], [], 3, bar=0.01) is None
+    assert evaluator_for(COLUMNS, TARGET).tune([TREES[0]], [], 3, cutoff=0.01) is None
 
 
 def test_forward_selection_matches_scikit_learn():

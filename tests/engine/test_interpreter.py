@@ -157,5 +157,5 @@ def test_bounds_hold_everywhere_in_the_box():
 def test_a_pole_inside_the_box_has_no_bound():
     columns = np.array([[1.0, 2, 3, 4], [-2, -1, 1, 2]])
     evaluator = evaluator_for(columns, columns[0])
-    assert evaluator.summary(tree("div", 0, 1)).reach == np.inf
+    assert evaluator.summary(tree("div", 0, 1)).extrapolation == np.inf
     assert evaluator.summary(tree("div", 1, 0))[2:4] == (-2, 2)
