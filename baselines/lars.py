@@ -73,9 +73,8 @@ def lars_order(X: np.ndarray, y: np.ndarray, terms: int) -> np.ndarray:
         )
         if not len(candidates):
             break
-        distances = (np.sign(residual_correlation[candidates]) - correlations[candidates]) / residual_correlation[
-            candidates
-        ]
+        slopes = residual_correlation[candidates]
+        distances = (np.sign(slopes) - correlations[candidates]) / slopes
         order.append(column := candidates[distances.argmin()])
         correlations += distances.min() * residual_correlation
         # One step of a Cholesky factorisation takes the new column out of all the others.

@@ -33,6 +33,7 @@ class Schedule:
     ) -> None:
         self._table, self._library, self._objective, self._seeds = table, library, objective, seeds
         self._earlier = [from_trees(each) for each in settings.starts]
+        self._columns = max(table.width, len(settings.definitions))  # The table keeps only the promising ones.
         self._effort, self._share = settings.effort, settings.share
         self.limits = Limits(1, _MAX_DEPTH, settings.max_size or math.inf)
 
@@ -79,7 +80,7 @@ class Schedule:
     def _runs_deserved(self, law: Factor) -> float:
         """Little noise makes an exact law likelier. Many columns or a rounded target make it less so."""
         table, noise = self._table, self._objective.residuals(law).noise
-        promise = min(1.0, (NEAR_EXACT / max(noise, EXACT)) ** 0.3) / (1 + (table.width / 10) ** 4)
+        promise = min(1.0, (NEAR_EXACT / max(noise, EXACT)) ** 0.3) / (1 + (self._columns / 10) ** 4)
         if table.width <= 2:
             promise = max(promise, 0.25)
         elif table.is_coarse:
