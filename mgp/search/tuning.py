@@ -64,7 +64,7 @@ class Tuning(NamedTuple):
     max_size: int = 160
     max_features: int = 24
     max_depth: int = 12
-    adaptivity: float = 1.0  # Multiplies the freedom that the search is taken to have spent
+    adaptivity: float = 1.25  # Multiplies the freedom that the search is taken to have spent
     adaptivity_for_classes: float = 2.0  # A tuned step can part a few rows exactly, and with boundless confidence.
     tuning_steps: int = 6
     shrinkage: float = 0.02  # The ridge, as a multiple of the training error
