@@ -36,7 +36,8 @@ def measured(folder: Path, formulas: dict[str, str], problem: str, seed: int) ->
     if "c0" in formulas[problem]:
         law = FormulaRegressor(formulas[problem], random_state=0).fit(X, y).to_sympy()
     nearby = X * generator(problem, seed).uniform(0.97, 1.03, X.shape)
-    accepted = Problem(problem, law, X, values(law, X), nearby)
+    is_finite = np.isfinite(values(law, X) + values(law, nearby))  # As written, Planck's overflows on a few rows.
+    accepted = Problem(problem, law, X[is_finite], values(law, X[is_finite]), nearby[is_finite])
     model, row = _fitted(X, y, seed)
     found = [each for each in model.front_ if is_law(each.to_sympy(), accepted)]
     return {"solved": bool(found), "is_chosen": model.formula_ in found} | row

@@ -206,7 +206,12 @@ def factored(expression: Expression) -> Expression:
     if isinstance(expression, Sum) and len(expression.terms) > 1:
         terms = [*expression.terms, (1.0, expression.constant)]
         factors = [_factors(term) for term, _ in expression.terms]
-        shared = [factor for factor in factors[0] if all(factor in others for others in factors)]
+        powers = [[dict(each).get(base, 0.0) for each in factors] for base, _ in factors[0]]
+        shared = [
+            (base, min(each, key=abs))
+            for (base, _), each in zip(factors[0], powers, strict=True)
+            if min(each) * max(each) > 0
+        ]
         repeated = [factor for group in factors for factor in group if sum(factor in each for each in factors) > 1]
         for taken in [shared, *([factor] for factor in dict.fromkeys(repeated))]:
             inverse = [(base, -exponent) for base, exponent in taken]

@@ -21,7 +21,7 @@ from mgp.tables.exclusions import least_rows
 
 _CACHE_BYTES = 128 << 20
 # The search for laws covers a curve's short sums too, and also weighs how they carry on beyond the rows.
-_FREEDOM_OF_TERMS_ON_A_CURVE = 5.0
+_FREEDOM_OF_TERMS_ON_A_CURVE = 3.0  # Besides counting their own twice
 _FEW_ROWS = 100
 _NEAR_ZERO, _MOST_PROBES = 0.1, 1024  # As a share of a column's greatest value
 _MOST_OVERSHOOT = 2.0  # In widths of the target's range
@@ -85,7 +85,7 @@ class Fitter:
         if expressions and freedom and isinstance(fit.noise, RegressionNoise) and self._is_wild(expressions[0], fit):
             return None
         if freedom and len(self.rows.inputs) <= 2 and isinstance(noise, RegressionNoise):
-            freedom += _FREEDOM_OF_TERMS_ON_A_CURVE
+            freedom += freedom + _FREEDOM_OF_TERMS_ON_A_CURVE
         return (expressions and self._scored(proposal, expressions, fit.noise, fit.mean, fit.leverage, freedom)) or None
 
     def _law(self, law: Law, noise: Noise, loss_to_beat: float) -> Candidate | None:

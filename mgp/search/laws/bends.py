@@ -26,3 +26,38 @@ BENDS: tuple[Bend, ...] = (
     (np.sin, lambda u, one: apply(SIN, u)),
     (np.cos, lambda u, one: apply(COS, u)),
 )
+_POWERS = np.array([1, -1, 2, -2, 0.5, -0.5])
+_GRID, _REFINEMENTS, _NUDGE = np.linspace(0, 1, 7), 2, 1e-5
+
+
+def best_bends(
+    u: np.ndarray, wanted: np.ndarray, slopes: np.ndarray, basis: np.ndarray, is_ratio: bool
+) -> list[tuple[int, float, float]]:
+    """Rank the bends by how well ``slopes * log|g(c·u)**p|`` matches `wanted` beyond the basis. Give g, c and p.
+
+    With `is_ratio`, g(c·u)/u is meant. Many bends agree to first order, so c is refined before they are compared.
+    """
+
+    def columns(scales: np.ndarray) -> np.ndarray:
+        values = np.array([bend(each[..., None] * u) for (bend, _), each in zip(BENDS, scales, strict=True)])
+        logs = np.log(np.abs(values / u if is_ratio else values)) * slopes
+        return logs - logs @ basis.T @ basis
+
+    wanted, sizes, bends = wanted - wanted @ basis.T @ basis, np.sort(np.abs(u[u != 0])), np.arange(len(BENDS))
+    least, most = -np.log(sizes[-1 - len(sizes) // 20] * 4), -np.log(sizes[len(sizes) // 3] / 5)
+    grid = np.array([*np.exp(least + (most - least) * _GRID), 0.9 / sizes[-1], 1.0])
+    coarse = columns(np.tile(grid, (len(BENDS), 1)))
+    gains = _POWERS * (2 * (coarse @ wanted)[..., None] - _POWERS * np.square(coarse).sum(axis=2, keepdims=True))
+    places, choices = np.divmod(np.nan_to_num(gains, nan=-np.inf).reshape(len(BENDS), -1).argmax(axis=1), len(_POWERS))
+    scales, powers, fitted = grid[places], _POWERS[choices, None], coarse[bends, places]
+    for _ in range(_REFINEMENTS):
+        turns = powers * (columns(scales * (1 + _NUDGE)) - fitted) / _NUDGE
+        steps = (turns * (wanted - powers * fitted)).sum(axis=1) / np.square(turns).sum(axis=1)
+        scales = scales * np.exp(np.nan_to_num(steps).clip(-0.7, 0.7))
+        fitted = columns(scales)
+    errors = np.square(wanted - powers * fitted).sum(axis=1)
+    return [
+        (bend, scales[bend].item(), powers[bend].item())
+        for bend in np.argsort(errors).tolist()
+        if errors[bend] < np.inf
+    ]

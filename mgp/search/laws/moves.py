@@ -13,7 +13,7 @@ import numpy as np
 
 from mgp.engine.periodogram import highest_peaks
 from mgp.engine.power_products import ABS, ACOS, ASIN, ATAN, COS, EXP, LOG, SIN, SUM, TANH, Relax
-from mgp.search.laws.bends import BENDS
+from mgp.search.laws.bends import BENDS, best_bends
 from mgp.search.laws.library import Shelf
 from mgp.search.laws.nodes import Factor, Term, apply, total
 from mgp.search.laws.normal_form import raised_to
@@ -24,8 +24,6 @@ Move = Callable[[Linearised, Site, Random], Term | None]
 
 _POWERS = (-1.0, -1.0, -1.0, 0.5, 0.5, -0.5, -0.5, 2.0, -2.0)
 _FACTOR_POWERS = np.array([1, -1, 2, -2, 0.5, -0.5, 3, -3, 4, -4])
-_BEND_POWERS = _FACTOR_POWERS[:6]
-_BEND_GRID = np.linspace(0, 1, 9)
 
 
 def add_term(law: Linearised, site: Site, rng: Random) -> Term:
@@ -94,10 +92,11 @@ def _most_curved(law: Linearised, site: Site, rng: Random) -> tuple[Term, float]
 
 def reshape(law: Linearised, site: Site, rng: Random) -> Term | None:
     """t·h(u) → t·g(u)^p, since a wrong function often has the right argument"""
-    inner = [term for each in law.sites for factor in each.term.factors for term in _arguments(factor)]
-    if not inner:
+    parts = site.term.factors or [factor for each in law.sites for factor in each.term.factors]
+    if not parts or (not site.term.factors and rng.random() < 0.7):
         return None
-    kept = rng.sample(site.term.factors, max(0, len(site.term.factors) - rng.choice((1, 1, 2, 0))))
+    inner = _arguments(rng.choice(parts), law.table.centres)
+    kept = rng.sample(site.term.factors, max(0, len(site.term.factors) - rng.choice((1, 1, 1, 2, 2, 0))))
     coefficient, exponents, factors = rng.choice(inner)
     if rng.random() < 0.6:
         rounded = np.round(2 * np.array(exponents)) / 2 + 0.0
@@ -111,12 +110,16 @@ def reshape(law: Linearised, site: Site, rng: Random) -> Term | None:
     return _bent(law, site, Term(*site.term[:2], tuple(kept)), argument, rng)
 
 
-def _arguments(factor: Factor) -> list[Term]:
-    """List what a factor might be a function of: its terms, their ratio or their sum."""
-    first, *others = factor.terms
+def _arguments(factor: Factor, centres: list[float]) -> list[Term]:
+    """List what a factor might be a function of: its terms' sum, or their ratios to the largest."""
     if factor.function != SUM:
-        return [total(*factor.terms) if others else first]
-    ratios = [Term(1.0, tuple(map(sub, term.exponents, first.exponents)), term.factors) for term in others]
+        return [total(*factor.terms) if len(factor.terms) > 1 else factor.terms[0]]
+    first = max(factor.terms, key=lambda term: math.log(abs(term.coefficient)) + np.dot(term.exponents, centres))
+    ratios = [
+        Term(term.coefficient / first.coefficient, tuple(map(sub, term.exponents, first.exponents)), term.factors)
+        for term in factor.terms
+        if term is not first
+    ]
     return [total(*factor.terms), *ratios, *ratios]
 
 
@@ -127,38 +130,32 @@ def _bent(law: Linearised, site: Site, term: Term, argument: Term, rng: Random) 
         bool(argument.factors) and rng.random() < 0.5
     )  # As in sin(u)/u, whose u no power product can stand in for
 
-    def rank() -> list[tuple[int, float, float]]:
-        values = law.values(argument)
-        sizes = np.sort(np.abs(values[values != 0]))
-        least, most = -np.log(sizes[-1 - len(sizes) // 20] * 4), -np.log(sizes[len(sizes) // 3] / 5)
-        scales = np.array([*np.exp(least + (most - least) * _BEND_GRID), 0.9 / sizes[-1], 1.0])
-        logs = np.log(np.abs([bend(scales[:, None] * values) for bend, _ in BENDS])).reshape(-1, len(values))
-        ranked = _best_factors(law, site, term, logs - np.log(np.abs(values)) if is_ratio else logs, _BEND_POWERS)
-        return [(index // len(scales), scales[index % len(scales)].item(), power) for index, power in ranked]
-
-    shape, scale, power = law.draw(("bend", site.place, term, argument, is_ratio), rank, rng)
+    shape, scale, power = law.draw(
+        ("bend", site.place, term, argument, is_ratio),
+        lambda: best_bends(law.values(argument), *_in_logs(law, site, term), is_ratio),
+        rng,
+    )
     bend = total(BENDS[shape][1](argument.scaled(scale), law.table.constant(1)), power=power)
     return _like(law, site, term.times(bend).times(total(argument, power=-power * is_ratio)), rng)
 
 
-def _best_factors(
-    law: Linearised, site: Site, term: Term, logs: np.ndarray, powers: np.ndarray
-) -> list[tuple[int, float]]:
-    """Rank factors by how close each, to some power and times a power product, would bring a term to what is wanted."""
+def _in_logs(law: Linearised, site: Site, term: Term) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Pose the search for a factor that puts a term right as a regression on its log: the target, slopes and basis."""
     slopes = site.slopes * site.values
     wanted = law.misfit + slopes * np.log(np.abs(site.values / law.values(term)))
-    return shortlist(logs, slopes, orthonormal(law.view.log_design * slopes), np.nan_to_num(wanted), powers)
+    return np.nan_to_num(wanted, posinf=0, neginf=0), slopes, orthonormal(law.view.log_design * slopes)
 
 
 def swap_factor(law: Linearised, site: Site, rng: Random) -> Term | None:
     """t·h → t·u^p, for a factor u that has no constant to fit"""
     term, shelf = site.term, law.library.log_factors
     kept = Term(*term[:2], tuple(rng.sample(term.factors, max(0, len(term.factors) - rng.choice((0, 1, 1, 1, 2))))))
-    index, power = law.draw(
-        ("factor", site.place, kept),
-        lambda: _best_factors(law, site, kept, shelf.values[:, : len(law.misfit)], _BEND_POWERS),
-        rng,
-    )
+
+    def rank() -> list[tuple[int, float]]:
+        wanted, slopes, basis = _in_logs(law, site, kept)
+        return shortlist(shelf.values[:, : len(wanted)], slopes, basis, wanted, _FACTOR_POWERS[:6])
+
+    index, power = law.draw(("factor", site.place, kept), rank, rng)
     return _like(law, site, kept.times(_raised(law, shelf.terms[index], power, rng)), rng)
 
 
@@ -378,8 +375,9 @@ def soften(law: Linearised, site: Site, rng: Random) -> Term | None:
     has_log = any(factor.function == LOG for each in law.sites for factor in each.term.factors)
     if not has_log or site.term.factors or site.term.is_constant or site.values.min() * site.values.max() < 0:
         return None
-    sign, offset = math.copysign(1, site.values[0]), law.table.constant(rng.choice((1, -1, -1)))
-    return apply(LOG, apply(EXP, site.term.scaled(sign)), offset).scaled(sign)
+    sign = math.copysign(1, site.values[0])
+    rest = apply(LOG, law.table.constant(1), apply(EXP, site.term.scaled(-sign)).scaled(rng.choice((1, -1, -1))))
+    return total(site.term, rest.scaled(sign))  # Written so, it cannot overflow.
 
 
 def regroup(law: Linearised, site: Site, rng: Random) -> Term | None:
@@ -470,7 +468,7 @@ MOVES: dict[Move, float] = {
     add_factor: 16,
     add_constant: 12,
     add_knee: 8,
-    reshape: 5,
+    reshape: 9,
     swap_factor: 5,
     add_whole_factors: 5,
     regrow_sum: 1.5,

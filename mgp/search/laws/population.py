@@ -8,7 +8,7 @@ from random import Random
 from mgp.operators.convention import GLOBAL_RANDOM
 from mgp.program.individual import Individual
 from mgp.search.laws.nodes import Factor, from_trees
-from mgp.search.laws.objective import EXACT
+from mgp.search.laws.objective import EXACT, NEAR_EXACT
 
 _NICHE_WIDTH, _OTHER_SHAPES = 1.5, 10
 _PRICE_OF_LAG, _PRICE_OF_AGE = 0.7, 0.5  # In complexity: of a unit of log error behind the leader, and of a generation
@@ -57,7 +57,8 @@ def select(population: Sequence[Individual], k: int, rng: Random = GLOBAL_RANDOM
     best = min(
         range(len(ordered)), key=lambda place: _loss(ordered[place]) + _PRICE_OF_GROWTH * ordered[place].fit.freedom
     )
-    weights[best] += _SHARE_OF_THE_BEST * sum(weights)
+    if ordered[best].fit.validation_error > NEAR_EXACT:
+        weights[best] += _SHARE_OF_THE_BEST * sum(weights)
     return rng.choices(ordered, weights, k=k)
 
 
@@ -84,4 +85,10 @@ def _shape(factor: Factor) -> tuple:
 
 
 def progress(population: Sequence[Individual], rng: Random = GLOBAL_RANDOM) -> float:
-    return min(math.log(each.fit.validation_error) + _LEAST_GAIN * each.fit.freedom for each in population)
+    return min(map(promise, population))
+
+
+def promise(individual: Individual) -> float:
+    """Return a loss to judge progress by. Once a fit is close, any added term halves its error, so that counts less."""
+    loss = _loss(individual)
+    return max(loss, (loss + 2 * math.log(NEAR_EXACT)) / 3) + _LEAST_GAIN * individual.fit.freedom

@@ -12,6 +12,7 @@ from mgp.search.laws.library import Library
 from mgp.search.laws.nodes import Factor, from_trees, prefix_order
 from mgp.search.laws.normal_form import normalised
 from mgp.search.laws.objective import EXACT, NEAR_EXACT, Objective, description_length
+from mgp.search.laws.population import promise
 from mgp.search.laws.starts import first_starts, restart
 from mgp.search.laws.table import Table
 from mgp.search.laws.themes import ALGEBRAIC, ANYTHING, EXPONENTIAL, LOGARITHMIC, PERIODIC, SATURATING, Theme, themed
@@ -20,7 +21,7 @@ from mgp.search.method import SearchState, Settings, Stage
 _RUNS, _EVALUATIONS_OF_A_RUN, _POPULATION_SIZE = 60, 1200, 30
 _PATIENCE, _LEAST_PROGRESS = 5, 0.1
 # Limits on complexity, beyond what the inputs take. Runs take turns at them, since long formulas crowd out short ones.
-_FIRST_LIMIT, _LIMITS, _ROOM_TO_GROW = 17, (13, 10, 17, 28, 13), 17
+_FIRST_LIMIT, _LIMITS, _ROOM_TO_GROW = 17, (13, 10, 17, 24, 13), 12
 _THEMES = (ANYTHING, EXPONENTIAL, ALGEBRAIC, ANYTHING, LOGARITHMIC, SATURATING, PERIODIC, ANYTHING, ANYTHING)
 _MAX_DEPTH, _TRIES = 12, 5
 
@@ -67,6 +68,8 @@ class Schedule:
         """Begin afresh, or now and then go on from what is known: the best law of the theme, or any few."""
         rng, theme, limit = Random(runs), _THEMES[runs % len(_THEMES)], _LIMITS[runs % len(_LIMITS)]
         known = [each for each in ranked if theme.admits(each[0])]
+        if ranked[0].fit.validation_error < NEAR_EXACT:  # The closest fit is then a long approximation.
+            known.sort(key=promise)
         if runs % 8 == 7:
             return self._run(name, list(map(from_trees, rng.sample(ranked, min(4, len(ranked))))), limit)
         if runs % 4 == 1 and known:
@@ -80,12 +83,12 @@ class Schedule:
     def _runs_deserved(self, law: Factor) -> float:
         """Little noise makes an exact law likelier. Many columns or a rounded target make it less so."""
         table, noise = self._table, self._objective.residuals(law).noise
-        promise = min(1.0, (NEAR_EXACT / max(noise, EXACT)) ** 0.3) / (1 + (self._columns / 10) ** 4)
+        chance = min(1.0, (NEAR_EXACT / max(noise, EXACT)) ** 0.3) / (1 + (self._columns / 10) ** 4)
         if table.width <= 2:
-            promise = max(promise, 0.25)
+            chance = max(chance, 0.25)
         elif table.is_coarse:
-            promise /= 8
-        return _RUNS * promise * self._share * self._effort
+            chance /= 8
+        return _RUNS * chance * self._share * self._effort
 
     def _confirmations(self, complexity: float) -> float:
         """Count the runs that must fail to beat a law that leaves only noise. A long one may be an approximation."""
