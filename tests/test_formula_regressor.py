@@ -170,6 +170,8 @@ def test_rows_with_a_gap_are_left_out_and_not_filled_in():
         ("a*x + b", {}, "none of the columns"),
         ("rate - a*conc", {}, "names the target"),
         ("V[Subject]*conc", {}, "no column 'Subject'"),
+        ("rate = a*conc", {}, "right-hand side"),
+        ("a*e^(-k*conc)", {}, "Write exp"),
         ("a*conc +", {}, "cannot be read"),
         ("a*log(conc - 0.5)", {}, "finite value on every row"),
         (SATURATION, {"start": {"Km": 1}}, "names 'Km'"),
@@ -187,3 +189,9 @@ def test_slips_are_named(formula, settings, cause):
 def test_a_constant_may_be_named_after_a_column():
     model = FormulaRegressor("a*conc/(conc50 + conc) + temp", start={"temp": 0}).fit(X, RATE)
     assert model.constants_.index.tolist() == ["a", "conc50", "temp"]
+
+
+def test_as_many_constants_as_rows_need_known_error_bars():
+    with pytest.raises(ValueError, match="need 3 rows"):
+        FormulaRegressor(SATURATION).fit(X[:2], RATE[:2])
+    assert FormulaRegressor("a*conc + b").fit(X[:2], RATE[:2], sigma=1.0).constants_.error.min() > 0.5

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import fields
+from dataclasses import dataclass, fields
 from numbers import Integral, Real
 from os import PathLike
 from typing import Any, Self
@@ -30,6 +30,7 @@ MOST_FEATURES = 1000
 MOST_DEPTH = 20
 
 
+@dataclass(kw_only=True, eq=False, repr=False)
 class FeatEstimator(FittedMixin):
     """A linear model on evolved features, found for a table that may have text columns and gaps.
 
@@ -64,44 +65,23 @@ class FeatEstimator(FittedMixin):
     history_ : the evaluations made and the least training error, as a share of the variance, each time that it fell.
     """
 
-    def __init__(
-        self,
-        *,
-        effort: float = 1.0,
-        max_evaluations: int | None = None,
-        max_time: float | None = None,
-        primitives: Sequence[str] | None = None,
-        own_primitives: Mapping[str, str] | None = None,
-        seed_formulas: Sequence[str] | None = None,
-        max_size: int | None = None,
-        max_features: int | None = None,
-        max_depth: int | None = None,
-        population_size: int | None = None,
-        method: Method | None = None,
-        configure: Callable[[Toolbox], object] | None = None,
-        warm_start: bool = False,
-        checkpoint: str | PathLike[str] | None = None,
-        n_jobs: int | None = 1,
-        verbose: bool | None = None,
-        random_state: int | np.random.Generator | np.random.RandomState | None = None,
-    ) -> None:
-        self.effort = effort
-        self.max_evaluations = max_evaluations
-        self.max_time = max_time
-        self.primitives = primitives
-        self.own_primitives = own_primitives
-        self.seed_formulas = seed_formulas
-        self.max_size = max_size
-        self.max_features = max_features
-        self.max_depth = max_depth
-        self.population_size = population_size
-        self.method = method
-        self.configure = configure
-        self.warm_start = warm_start
-        self.checkpoint = checkpoint
-        self.n_jobs = n_jobs
-        self.verbose = verbose
-        self.random_state = random_state
+    effort: float = 1.0
+    max_evaluations: int | None = None
+    max_time: float | None = None
+    primitives: Sequence[str] | None = None
+    own_primitives: Mapping[str, str] | None = None
+    seed_formulas: Sequence[str] | None = None
+    max_size: int | None = None
+    max_features: int | None = None
+    max_depth: int | None = None
+    population_size: int | None = None
+    method: Method | None = None
+    configure: Callable[[Toolbox], object] | None = None
+    warm_start: bool = False
+    checkpoint: str | PathLike[str] | None = None
+    n_jobs: int | None = 1
+    verbose: bool | None = None
+    random_state: int | np.random.Generator | np.random.RandomState | None = None
 
     @classmethod
     def from_paper(cls, variant: str = "stagexo", **overrides: Any) -> Self:

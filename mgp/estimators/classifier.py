@@ -1,13 +1,12 @@
 """FEAT for classification."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping
+from dataclasses import dataclass
 from numbers import Real
-from os import PathLike
 from typing import Any, Literal, Self
 
 import numpy as np
 import pandas as pd
-from deap.base import Toolbox
 from numpy.typing import ArrayLike
 from sklearn.base import ClassifierMixin
 from sklearn.utils.multiclass import check_classification_targets
@@ -15,12 +14,12 @@ from sklearn.utils.multiclass import check_classification_targets
 from mgp.checks import check_number
 from mgp.estimators.base import FeatEstimator
 from mgp.estimators.training import checked_training
-from mgp.search.schedule import Method
 from mgp.tables.cells import listed, text_of
 
 MOST_CLASSES = 100
 
 
+@dataclass(kw_only=True, eq=False, repr=False)
 class FeatClassifier(ClassifierMixin, FeatEstimator):
     __doc__ = f"""Find short formulas whose softmax gives each class's probability.
 
@@ -31,32 +30,7 @@ class FeatClassifier(ClassifierMixin, FeatEstimator):
 
     {FeatEstimator.__doc__}"""
 
-    class_weight: Mapping[Any, float] | Literal["balanced"] | None
-
-    def __init__(
-        self,
-        *,
-        class_weight: Mapping[Any, float] | Literal["balanced"] | None = None,
-        effort: float = 1.0,
-        max_evaluations: int | None = None,
-        max_time: float | None = None,
-        primitives: Sequence[str] | None = None,
-        own_primitives: Mapping[str, str] | None = None,
-        seed_formulas: Sequence[str] | None = None,
-        max_size: int | None = None,
-        max_features: int | None = None,
-        max_depth: int | None = None,
-        population_size: int | None = None,
-        method: Method | None = None,
-        configure: Callable[[Toolbox], object] | None = None,
-        warm_start: bool = False,
-        checkpoint: str | PathLike[str] | None = None,
-        n_jobs: int | None = 1,
-        verbose: bool | None = None,
-        random_state: int | np.random.Generator | np.random.RandomState | None = None,
-    ) -> None:
-        # scikit-learn reads the parameters from this signature, and wants each kept under its own name.
-        self.__dict__.update({name: value for name, value in locals().items() if name != "self"})
+    class_weight: Mapping[Any, float] | Literal["balanced"] | None = None
 
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Search for the formulas. A weight counts as that many repeats. Ctrl-C keeps the best model so far."""

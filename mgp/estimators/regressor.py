@@ -1,12 +1,10 @@
 """FEAT for regression."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from numbers import Real
-from os import PathLike
 from typing import Self
 
-import numpy as np
-from deap.base import Toolbox
 from numpy.typing import ArrayLike
 
 from mgp.estimators.base import FeatEstimator
@@ -15,11 +13,11 @@ from mgp.estimators.uncertain import UncertainRegressor
 from mgp.noise.selection import check_noise
 from mgp.program.units import Dimensions, dimensions_of
 from mgp.search.method import Settings
-from mgp.search.schedule import Method
 from mgp.tables.cells import listed
 from mgp.tables.inputs import Inputs
 
 
+@dataclass(kw_only=True, eq=False, repr=False)
 class FeatRegressor(UncertainRegressor, FeatEstimator):
     __doc__ = f"""Find a short formula that predicts a number.
 
@@ -35,40 +33,11 @@ class FeatRegressor(UncertainRegressor, FeatEstimator):
 
     {FeatEstimator.__doc__}"""
 
-    noise: str
-    monotone: Mapping[str, int] | None
-    units: Mapping[str, str] | None
-    target_unit: str | None
-    constant_units: Sequence[str] | None
-
-    def __init__(
-        self,
-        *,
-        noise: str = "auto",
-        monotone: Mapping[str, int] | None = None,
-        units: Mapping[str, str] | None = None,
-        target_unit: str | None = None,
-        constant_units: Sequence[str] | None = None,
-        effort: float = 1.0,
-        max_evaluations: int | None = None,
-        max_time: float | None = None,
-        primitives: Sequence[str] | None = None,
-        own_primitives: Mapping[str, str] | None = None,
-        seed_formulas: Sequence[str] | None = None,
-        max_size: int | None = None,
-        max_features: int | None = None,
-        max_depth: int | None = None,
-        population_size: int | None = None,
-        method: Method | None = None,
-        configure: Callable[[Toolbox], object] | None = None,
-        warm_start: bool = False,
-        checkpoint: str | PathLike[str] | None = None,
-        n_jobs: int | None = 1,
-        verbose: bool | None = None,
-        random_state: int | np.random.Generator | np.random.RandomState | None = None,
-    ) -> None:
-        # scikit-learn reads the parameters from this signature, and wants each kept under its own name.
-        self.__dict__.update({name: value for name, value in locals().items() if name != "self"})
+    noise: str = "auto"
+    monotone: Mapping[str, int] | None = None
+    units: Mapping[str, str] | None = None
+    target_unit: str | None = None
+    constant_units: Sequence[str] | None = None
 
     def fit(
         self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None, sigma: ArrayLike | None = None

@@ -98,8 +98,11 @@ class FormulaRegressor(UncertainRegressor):
         statement = Statement(self.formula, training.table, training.weights, training.target, [*start, *bounds])
         kept = statement.usable_rows
         rows = Rows(statement.columns[:, kept], target[None, kept], training.weights[kept], np.ones(kept.sum()))
-        if rows.length < (count := len(constants_in(statement.template))):
-            raise ValueError(f"The formula has {count} constants, which {rows.length} rows cannot determine")
+        # Unless the error bars are known, one more row is needed to estimate the noise from.
+        if rows.length < (needed := len(constants_in(statement.template)) + (training.sigma is None)):
+            raise ValueError(
+                f"The formula's constants and their errors need {needed} rows, and there are {rows.length}"
+            )
         (noise,), own_bounds = possible_noises(self.noise, rows), statement.by_constant(bounds)
         blank, evaluations = Formula((0.0,), statement.inputs, training.target, noise=noise.name), 0
         with one_thread():

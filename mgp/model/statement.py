@@ -40,6 +40,8 @@ class Statement:
     def __init__(self, text: str, table: Any, weights: np.ndarray, target: str, declared: Collection[str]) -> None:
         if not isinstance(text, str):
             raise ValueError(f"formula must be text, such as 'a*x + b', not {text!r}")
+        if re.match(r"[^`<>=]*(=(?!=)|~)", text):
+            raise ValueError(f"Write only the right-hand side of the formula {text[:80]!r}")
         available = column_names(table) or tuple(f"x{each}" for each in range(table.shape[1]))
         self._groups, names = groups_in(text), names_in(text)
         sources = {name: column for name in names if (column := _column_of(name, available))}
@@ -47,6 +49,8 @@ class Statement:
         self._groups = {name: each for name, each in self._groups.items() if name not in sources}
         plain = [name for name in names if name not in sources and name not in self._groups]
         grouping = list(dict.fromkeys(column for _, column in self._groups.values()))
+        if "e" in plain and "e" not in declared and re.search(r"\be\s*(\^|\*\*)", text):
+            raise ValueError("Write exp(x) for e^x. If 'e' is a constant to fit, give it a start.")
         _check_names(plain, declared, available, [*numeric, *grouping], target)
         self._read(table, weights, available, numeric, grouping)
 
