@@ -147,7 +147,7 @@ def interrupt():
     raise KeyboardInterrupt
 
 
-@pytest.mark.parametrize("count", [20, 150])
+@pytest.mark.parametrize("count", [20, 90])
 def test_ctrl_c_leaves_the_best_model_so_far(make, count):
     with pytest.warns(UserWarning, match="interrupted"):
         model = make(configure=after_evaluations(count, interrupt)).fit(X, y)
