@@ -173,7 +173,7 @@ def new_trace(program: Program, sample: Sample) -> Trace:
 
 
 @lean
-def forward(program: Program, sample: Sample, trace: Trace, is_first: bool) -> None:
+def forward(program: Program, sample: Sample, trace: Trace, is_first: bool | np.bool_) -> None:
     """Fill in the trace, but for its adjoints. After the first pass, power products with fixed exponents are kept."""
     rows = range(len(sample.target))
     for node in range(len(program.functions) - 1, -1, -1):
@@ -288,7 +288,7 @@ def differentiate(program: Program, sample: Sample, trace: Trace, jacobian: np.n
 
 
 @helper
-def _assemble(listing: np.ndarray, kinds: np.ndarray, relax: int) -> Program:
+def _assemble(listing: np.ndarray, kinds: np.ndarray, relax: int | np.int64) -> Program:
     nodes, slots = len(listing), 1 + len(kinds)
     functions, ends, numbers = np.empty(nodes, np.int64), np.empty(nodes, np.int64), np.empty((nodes, slots))
     free, odd = np.zeros((nodes, slots), np.bool_), np.zeros((nodes, len(kinds)), np.bool_)

@@ -98,7 +98,7 @@ class Library:
         that are chosen are then offered again times each atom and each input.
         """
         rows, table = len(wanted), self._table
-        inputs = Shelf(*(each[: 1 + 4 * table.width] for each in self.products))
+        inputs = Shelf(self.products.terms[: 1 + 4 * table.width], self.products.values[: 1 + 4 * table.width])
         offers = [(base, self.products), (base, self.atoms)]
         for _ in range(2):
             blocks = [np.array([values_of(term, table, view.sample) * slopes for term in terms]).reshape(-1, rows)]
@@ -131,11 +131,11 @@ class Library:
             yield from self._waves(variable.times(variable))
             if waves := self._waves(variable):
                 yield from (waves[0].times(total(waves[1], power=-1)), total(waves[1], power=-2))
-        for first, second in combinations(variables, 2):
-            difference = first, second.scaled(-1)
-            yield from (total(*difference), total(*difference, power=2), total(first, second))
+        for x, y in combinations(variables, 2):
+            difference = x, y.scaled(-1)
+            yield from (total(*difference), total(*difference, power=2), total(x, y))
             yield from self._waves(*difference)
-            yield from self._waves(first.times(second))
+            yield from self._waves(x.times(y))
         for first, second in combinations(range(table.width), 2):
             ratio = variables[first].times(table.variable(second, -1))
             yield apply(LOG, ratio)

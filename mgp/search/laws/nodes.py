@@ -18,19 +18,11 @@ class Term(NamedTuple):
     exponents: Exponents
     factors: tuple["Factor", ...] = ()
 
-    # What DEAP asks of a node
-    name = "term"  # type: ignore[misc]
-    ret = Real  # type: ignore[misc]
-    arity = property(lambda self: len(self.factors))  # type: ignore[misc]
-    args = property(lambda self: [Real] * self.arity)  # type: ignore[misc]
-    value = property(lambda self: self.format())  # type: ignore[misc]
-
-    def format(self, *factors: str) -> str:  # type: ignore[override]
-        powers = [f"x{column}**{exponent:g}" for column, exponent in enumerate(self.exponents) if exponent]
-        return "*".join([repr(self.coefficient), *powers, *(f"({factor})" for factor in factors)])
-
     def scaled(self, scale: float) -> "Term":
         return Term(self.coefficient * scale, self.exponents, self.factors)
+
+    def with_factors(self, factors: tuple["Factor", ...] = ()) -> "Term":
+        return Term(self.coefficient, self.exponents, factors)
 
     def times(self, other: "Term") -> "Term":
         exponents = tuple(map(add, self.exponents, other.exponents))
@@ -40,6 +32,32 @@ class Term(NamedTuple):
     def is_constant(self) -> bool:
         return not self.factors and not any(self.exponents)
 
+    # What DEAP asks of a node
+
+    @property
+    def name(self) -> str:
+        return "term"
+
+    @property
+    def value(self) -> str:
+        return self.format()
+
+    @property
+    def arity(self) -> int:
+        return len(self.factors)
+
+    @property
+    def args(self) -> list[type]:
+        return [Real] * self.arity
+
+    @property
+    def ret(self) -> type:
+        return Real
+
+    def format(self, *factors: str) -> str:
+        powers = [f"x{column}**{exponent:g}" for column, exponent in enumerate(self.exponents) if exponent]
+        return "*".join([repr(self.coefficient), *powers, *(f"({factor})" for factor in factors)])
+
 
 class Factor(NamedTuple):
     """``function(Σ terms) ** power``. A whole law is a factor too: the plain sum of its terms."""
@@ -48,11 +66,25 @@ class Factor(NamedTuple):
     power: float
     terms: tuple[Term, ...]
 
-    ret = Real  # type: ignore[misc]
-    name = property(lambda self: FUNCTIONS[self.function])  # type: ignore[misc]
-    arity = property(lambda self: len(self.terms))  # type: ignore[misc]
-    args = property(lambda self: [Real] * self.arity)  # type: ignore[misc]
-    value = name  # type: ignore[misc]
+    @property
+    def name(self) -> str:
+        return FUNCTIONS[self.function]
+
+    @property
+    def value(self) -> str:
+        return self.name
+
+    @property
+    def arity(self) -> int:
+        return len(self.terms)
+
+    @property
+    def args(self) -> list[type]:
+        return [Real] * self.arity
+
+    @property
+    def ret(self) -> type:
+        return Real
 
     def format(self, *terms: str) -> str:
         text = f"{'' if self.function == SUM else self.name}({' + '.join(terms)})"

@@ -135,14 +135,15 @@ def _standardised(outer: Term, function: int, power: float, terms: list[Term], t
             return outer.scaled(degree**power), [Term(terms[0].coefficient ** (1 / degree), exponents)]
     if function not in HOMOGENEOUS:
         if terms[-1].coefficient < 0 and (function in _EVEN or (function in _ODD and power % 1 == 0)):
-            return outer.scaled((-1) ** power if function in _ODD else 1), [each.scaled(-1) for each in terms]
+            return outer.scaled(math.pow(-1, power) if function in _ODD else 1), [each.scaled(-1) for each in terms]
         return outer, terms
     if function == SUM and len(terms) > 1:
         outer, terms = _factored(outer, power, terms, table)
     pivot = max(terms, key=lambda each: _dominance(each, table))
     scale = pivot.coefficient if function == SUM and power % 1 == 0 else abs(pivot.coefficient)
     ordered = [pivot, *(each for each in terms if each is not pivot)]
-    return outer.scaled(math.pow(scale, power)), [Term(number / scale, *rest) for number, *rest in ordered]
+    divided = [Term(each.coefficient / scale, each.exponents, each.factors) for each in ordered]
+    return outer.scaled(math.pow(scale, power)), divided
 
 
 def _dominance(term: Term, table: Table) -> tuple[bool, float]:

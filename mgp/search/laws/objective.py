@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mgp.engine.power_fitting import fit
-from mgp.engine.power_products import COS, SIN, TERM, Program, Relax, Trace, linearise, misfit_of
+from mgp.engine.power_products import TERM, Program, Relax, Trace, linearise, misfit_of
 from mgp.model.tidying import tidied
 from mgp.operators.convention import GLOBAL_RANDOM
 from mgp.program.expression import size
@@ -18,6 +18,7 @@ from mgp.search.laws.balancing import Balancer
 from mgp.search.laws.complexity import NATS_PER_UNIT, constant_cost, structure_cost
 from mgp.search.laws.nodes import Factor, from_trees
 from mgp.search.laws.normal_form import normalised
+from mgp.search.laws.plausibility import goes_wild, has_alias, is_safe, wave_surcharge
 from mgp.search.laws.programs import decode, encode
 from mgp.search.laws.table import Table, View
 from mgp.search.laws.themes import theme_of, themed
@@ -28,12 +29,11 @@ from mgp.search.proposal import Law
 EXACT = 1e-23  # Errors are floored here, so that the shortest of the exact laws wins.
 NEAR_EXACT = 1e-3
 _FREE_COMPLEXITY = 2.5  # That of c·x, which takes no search
-_MOST_STRUCTURE, _LARGEST_EXPONENT = 42, 14
-_REAL_PRICE = 7.0  # In nats, of leaving an exponent as a real number
+_MOST_STRUCTURE, _LARGEST_EXPONENT, _HOPELESS = 42, 14, 1e3
+_REAL_PRICE, _NO_ROUNDING = 7.0, -1.0  # In nats, of leaving an exponent as a real number
 _PRICE_OF_AN_INPUT = 0.7  # In log error, for one more in a term
 _UNSAFE = 100.0  # Added to the loss of a law with a pole among the data, which keeps it out of the archive
-_IDLE_WAVE = 4.0  # The added complexity of a sine of fitted frequency that does not repeat
-_WILD = 1.0  # That of a curve that goes wrong just beyond the rows
+_WILD = 1.0  # The added complexity of a curve that goes wrong just beyond the rows
 _RELAXATIONS = (Relax.ALL,) * 5 + (Relax.PRESENT, Relax.POWERS) * 2 + (Relax.UNROUND,)
 _CASES = 48
 
@@ -65,6 +65,8 @@ class Residuals(NamedTuple):
 
 
 class Objective:
+    """A law's `Fit` has its error on its likeliest scale as `validation_error`, and its complexity as `freedom`."""
+
     def __init__(self, table: Table, language: Language, balancer: Balancer | None, settings: Settings) -> None:
         self._table, self._language, self._settings = table, language, settings
         self._balancer = balancer
@@ -102,7 +104,7 @@ class Objective:
             cutoff = self._cutoff(parent, view, cost - structure_cost(parent))
         # Relaxing can lead away from exponents that were right, so the law is also fitted as it stands.
         is_noisy = not parent or self.residuals(parent).is_noise
-        fits = [self._fit(law, view, each, keeps_reals, is_noisy, cutoff) for each in {Relax.UNROUND, relax}]
+        fits = [self._fit(law, view, each, keeps_reals, is_noisy, cutoff) for each in sorted({Relax.UNROUND, relax})]
         price = 2 * NATS_PER_UNIT / view.length if is_noisy else _PRICE_OF_AN_INPUT
         error, program = min(
             fits, key=lambda pair: math.log(pair[0] + EXACT) + price * np.count_nonzero(pair[1].numbers)
@@ -141,116 +143,75 @@ class Objective:
         return error * (0.97 * math.exp(-0.06 * growth) if growth > 0.6 else math.exp(min(2 - growth, 4)))
 
     def _on_all_rows(self, law: Factor, view: View) -> tuple[Factor, Fit] | None:
+        """Refit a law whose exponents are settled, and measure it."""
         table, program = self._table, encode(law, self._table)
         view = next(each for each in table.views if view in (each, each.few))
-        constants = np.count_nonzero(program.free)
-        is_sound = not self._balancer or self._balancer.balanced(law) == law
-        if constants > max(1, table.length - 2) or not (is_sound and self._language.allows(law)):
+        constants = int(np.count_nonzero(program.free))
+        if constants > max(1, table.length - 2) or not self._is_allowed(law):
             return None
-        error, variances = fit(program, view.sample, self._constraint, 2, math.inf, table.length, -1.0)
+        error, variances = fit(program, view.sample, self._constraint, 2, math.inf, table.length, _NO_ROUNDING)
         if not error < math.inf:
             return None
         law, trace = decode(program, law), linearise(program, view.sample, 0)[0]
-        output = trace.values[0]
-        _, misfit, least = self._likeliest(output)
-        standard_errors = np.sqrt(variances * error / max(1, table.length - constants)).tolist()
-        costs = [
-            constant_cost(number, standard_error, table.width) if is_free and function == TERM else 0.0
-            for function, number, is_free, standard_error in zip(
-                program.functions.tolist(),
-                program.numbers[:, 0].tolist(),
-                program.free[:, 0].tolist(),
-                standard_errors,
-                strict=True,
-            )
-        ]
-        complexity = structure_cost(law) + sum(costs) + _WILD * self._goes_wild(program)
-        waves = (program.functions == SIN) | (program.functions == COS)
-        if waves.any() and np.ptp(trace.arguments[waves], axis=1).max() > math.pi * table.length * (
-            1.1 if table.width == 1 else 30
-        ):
-            return None  # Beyond Nyquist's limit, a wave is an alias of a slower one.
-        if least > NEAR_EXACT**3:
-            complexity += _wave_surcharge(program, trace, costs, table.width)
-        share = float(table.weights @ ((output[: table.length] - table.target) / table.spread) ** 2)
-        if not (share + complexity < math.inf and least < 1e3):
+        _, misfit, least = self._likeliest(trace.values[0])
+        standard_errors = np.sqrt(variances * error / max(1, table.length - constants))
+        complexity = structure_cost(law) + self._cost_of_constants(program, trace, standard_errors, least)
+        share = float(table.weights @ ((trace.values[0, : table.length] - table.target) / table.spread) ** 2)
+        if not (share + complexity < math.inf and least < _HOPELESS):
             return None
         # As in generalised cross-validation, or a few rows would be matched exactly by as many constants.
         expected = max(least / (1 - constants / (table.length + 0.5)) ** 2, EXACT)
-        nodes = size(self._language.express(law)) if self._settings.max_size else round(complexity)
         cases = (misfit[: min(_CASES, table.length)] ** 2).astype(np.float32)
-        return law, Fit(np.ones((1, 1)), share, expected, cases, nodes, round(complexity, 2))
+        return law, Fit(np.ones((1, 1)), share, expected, cases, round(complexity), round(complexity, 2))
 
-    def _goes_wild(self, program: Program) -> bool:
-        """Say whether a curve goes wrong just beyond the rows.
+    def _is_allowed(self, law: Factor) -> bool:
+        most_nodes = self._settings.max_size
+        is_sound = not self._balancer or self._balancer.balanced(law) == law
+        is_short = not most_nodes or size(self._language.express(law)) <= most_nodes
+        return is_sound and is_short and self._language.allows(law)
 
-        It may have a pole or no value there, take a sign that the target never has, or turn back for the first time.
-        """
-        table = self._table
-        if table.width > 2:
-            return False
-        probes, is_within = table.beyond
-        trace = linearise(program, probes, 0)[0]
-        low, high, steps = trace.values[0].min(), trace.values[0].max(), np.diff(trace.values[0])
-        turns_back = table.width == 1 and _has_both_signs(steps) and not _has_both_signs(steps[is_within[1:]])
-        changes_sign = low < 0 <= table.target.min() or high > 0 >= table.target.max()
-        return bool(not high - low < math.inf or _has_pole(program, trace) or changes_sign or turns_back)
+    def _cost_of_constants(self, program: Program, trace: Trace, standard_errors: np.ndarray, error: float) -> float:
+        """Return the complexity that depends on the fitted values: that of each, and of what they make the law do."""
+        table, is_fitted = self._table, program.free[:, 0] & (program.functions == TERM)
+        if has_alias(program, trace, table):
+            return math.inf
+        nodes = zip(program.numbers[:, 0].tolist(), standard_errors.tolist(), is_fitted.tolist(), strict=True)
+        costs = [constant_cost(value, spread, table.width) if is_free else 0.0 for value, spread, is_free in nodes]
+        surcharge = wave_surcharge(program, trace, costs, table) if error > NEAR_EXACT**3 else 0.0
+        return sum(costs) + _WILD * goes_wild(program, table) + surcharge
 
     def _likeliest(self, output: np.ndarray) -> tuple[View, np.ndarray, float]:
-        scored = []
-        for view in self._table.views:
-            misfit = misfit_of(output, view.sample)
-            scored.append((view, misfit, float(misfit @ misfit)))
-        return min(scored, key=lambda each: each[2])
+        """Return the scale of error that suits this output best, with the residuals and the error on it."""
+        misfits = [(view, misfit_of(output, view.sample)) for view in self._table.views]
+        return min(((view, misfit, float(misfit @ misfit)) for view, misfit in misfits), key=lambda each: each[2])
 
     def _residuals(self, law: Factor) -> Residuals:
         table, program = self._table, encode(law, self._table)
         view, misfit, error = self._likeliest(linearise(program, table.views[0].sample, 0)[0].values[0])
         return Residuals(view, misfit, error, table.agreement(misfit, tuple(range(table.width))))
 
+    def _error_on_working_view(self, law: Factor) -> float:
+        sample = self.residuals(law).working_view.sample
+        return fit(encode(law, self._table), sample, self._constraint, 1, math.inf, 1, _NO_ROUNDING)[0]
+
     def leaves_noise(self, law: Factor) -> bool:
         used = np.flatnonzero(encode(law, self._table).numbers[:, 1:].any(axis=0))
         return not self._table.shows_pattern(self.residuals(law).values, used.tolist())
 
-    def express(self, individual: Individual) -> Law:
-        law = from_trees(individual)
-        # The fitter's leave-one-out loss already has a nat for each constant.
-        freedom = self._settings.tuning.freedom_of_a_law * (
-            individual.fit.freedom - _FREE_COMPLEXITY
-        ) - np.count_nonzero(encode(law, self._table).free)
-        return Law(tidied(self._language.express(law)), max(freedom, 1.0))
-
-    def _error_on_working_view(self, law: Factor) -> float:
-        sample = self.residuals(law).working_view.sample
-        return fit(encode(law, self._table), sample, self._constraint, 1, math.inf, 1, -1.0)[0]
-
     def evaluate(self, individual: Individual, rng: Random = GLOBAL_RANDOM) -> tuple[float, float]:
         """Return the loss and the complexity. The loss bears half the price of the latter, for a short front."""
-        error, complexity = individual.fit.validation_error, individual.fit.freedom
-        loss = math.log(error) + NATS_PER_UNIT * complexity / max(self._table.length, 30)
-        return loss + _UNSAFE * (not self._is_safe(from_trees(individual), error)), complexity
+        table, error, complexity = self._table, individual.fit.validation_error, individual.fit.freedom
+        loss = math.log(error) + NATS_PER_UNIT * complexity / max(table.length, 30)
+        # A law may well have a pole, but the rows must vouch for it. A curve comes close by chance more easily.
+        is_vouched_for = error < (NEAR_EXACT if table.width > 1 else NEAR_EXACT**2)
+        is_trusted = is_vouched_for or is_safe(encode(from_trees(individual), table), table)
+        return loss + _UNSAFE * (not is_trusted), complexity
 
-    def _is_safe(self, law: Factor, error: float) -> bool:
-        """Look for a spike between the rows, and unless the fit is near exact, for a pole anywhere in their box."""
-        if error < NEAR_EXACT**2 or (error < NEAR_EXACT and self._table.width > 1):
-            return True
-        table, program = self._table, encode(law, self._table)
-        between, anywhere = (linearise(program, probes, 0)[0] for probes in table.probes)
-        low, high = table.target.min(), table.target.max()
-        if not (
-            np.abs(between.values[0] - (low + high) / 2).max() < high - low and np.isfinite(anywhere.values[0]).all()
-        ):
-            return False
-        return not (_has_pole(program, anywhere) or (program.numbers[:, 1:][:, table.crosses_zero] < 0).any())
-
-
-def _has_pole(program: Program, trace: Trace) -> bool:
-    """Say whether a divisor takes both signs."""
-    return any(map(_has_both_signs, trace.bases[(program.functions != TERM) & (program.numbers[:, 0] < 0)]))
-
-
-def _has_both_signs(values: np.ndarray) -> bool:
-    return values.min(initial=0) < 0 < values.max(initial=0)
+    def express(self, individual: Individual) -> Law:
+        law = from_trees(individual)
+        freedom = self._settings.tuning.freedom_of_a_law * (individual.fit.freedom - _FREE_COMPLEXITY)
+        constants = int(np.count_nonzero(encode(law, self._table).free))  # The leave-one-out loss allows for these.
+        return Law(tidied(self._language.express(law)), max(freedom - constants, 1.0))
 
 
 def _drop_idle_terms(program: Program, view: View) -> None:
@@ -258,19 +219,6 @@ def _drop_idle_terms(program: Program, view: View) -> None:
     trace = linearise(program, view.sample, np.count_nonzero(program.free))[0]
     effects = ((trace.values * trace.adjoints) ** 2).sum(axis=1)
     program.numbers[(program.functions == TERM) & (effects < 100 * EXACT), 0] = 0.0
-
-
-def _wave_surcharge(program: Program, trace: Trace, costs: list[float], inputs: int) -> float:
-    """A sine with a fitted constant must earn its place by repeating, and may not hide a phase in its frequency."""
-    surcharge = 0.0
-    for place, function in enumerate(program.functions.tolist()):
-        inside = costs[place : program.ends[place]]
-        if function in (SIN, COS) and max(inside) > 1:
-            span, nearest = np.ptp(trace.arguments[place]), np.abs(trace.arguments[place]).min()
-            if (inputs == 1 and span < 0.9 * math.tau) or (len(inside) == 2 and nearest > 3 * span):
-                return math.inf
-            surcharge += _IDLE_WAVE if span < 2 * math.tau else math.log(span / math.tau) / NATS_PER_UNIT
-    return surcharge
 
 
 def description_length(individual: Individual, rows: int) -> float:

@@ -88,7 +88,7 @@ def _backward(
 
 def sparse_null_vector(columns: np.ndarray, split: int, most: int) -> list[tuple[int, float]]:
     """Choose few unit columns, on both sides of `split`, with a combination near zero, by backward elimination."""
-    upper, kept = np.linalg.qr(columns.T, mode="r"), list(range(len(columns)))
+    upper, kept = np.asarray(np.linalg.qr(columns.T, mode="r")), list(range(len(columns)))
     while True:
         _, sizes, directions = np.linalg.svd(upper[:, kept], full_matrices=False)
         vector, error = directions[-1], sizes[-1] ** 2

@@ -27,8 +27,8 @@ class Site(NamedTuple):
 
 
 class Linearised:
-    def __init__(self, law: Factor, view: View, library: Library, functions: set[int]) -> None:
-        self.law, self.view, self.table, self.library, self.functions = law, view, view.table, library, functions
+    def __init__(self, law: Factor, view: View, library: Library) -> None:
+        self.law, self.view, self.table, self.library = law, view, view.table, library
         self._nodes, self._program = prefix_order(law), encode(law, view.table)
         trace, self.misfit, jacobian = linearise(self._program, view.sample, int(self._program.free.sum()))
         self.sites = [

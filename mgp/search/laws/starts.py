@@ -138,7 +138,7 @@ def _best_rational(view: View, library: Library, rng: Random) -> Factor | None:
                 problems = [each for each in _unwrapped(view, outer) if each.link.power > 0]
                 trials += [Rational(view, problem, variables, degree, degree) for problem in problems]
     best = min(trials, key=Rational.misfit, default=None)
-    return best and best.problem.wrapped(best.thinned())
+    return best.problem.wrapped(best.thinned()) if best else None
 
 
 def _likely_waves(view: View, library: Library) -> list[Term]:

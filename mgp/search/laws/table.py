@@ -79,8 +79,7 @@ class Table:
             between = np.quantile(ordered, np.linspace(0, 1, 2 * _PROBES), axis=1).T
         anywhere = np.array([np.quantile(each, rng.uniform(-0.1, 1.1, _PROBES).clip(0, 1)) for each in ordered])
         anywhere[:, ::2] = rng.uniform(ordered[:, :1], ordered[:, -1:], (self.width, _PROBES // 2))
-        first, second = (self.sample(each, *np.ones((2, each.shape[1])), math.inf) for each in (between, anywhere))
-        return first, second
+        return self._points(between), self._points(anywhere)
 
     @cached_property
     def beyond(self) -> tuple[Sample, np.ndarray]:
@@ -88,9 +87,11 @@ class Table:
         low, high = self.inputs.min(axis=1), self.inputs.max(axis=1)
         start = np.where(low < 0, low - (high - low) / 2, np.maximum(low - (high - low) / 2, low / 10))
         points = np.linspace(start, high + 1.5 * (high - low), 2 * BLOCK_ROWS, axis=1)
-        return self.sample(points, *np.ones((2, 2 * BLOCK_ROWS)), math.inf), (low[0] < points[0]) & (
-            points[0] < high[0]
-        )
+        return self._points(points), (low[0] < points[0]) & (points[0] < high[0])
+
+    def _points(self, inputs: np.ndarray) -> Sample:
+        ones = np.ones(inputs.shape[1])
+        return self.sample(inputs, ones, ones, math.inf)
 
     @cached_property
     def is_coarse(self) -> bool:

@@ -39,7 +39,7 @@ SATURATING = Theme((EXP,), has_fractions=False)
 
 def themed(law: Factor, theme: Theme) -> Tree:
     tree = to_tree(law)
-    vars(tree)["theme"] = theme
+    tree.__dict__["theme"] = theme
     return tree
 
 

@@ -1,5 +1,7 @@
 """Between laws and the user's language: expressions over their columns, in the primitives that they allow."""
 
+from functools import reduce
+
 from deap import gp
 
 from mgp.engine.power_products import EXP, FUNCTIONS, LOG, RELU, SUM
@@ -80,13 +82,12 @@ class Language:
             case Sum(constant, terms):
                 return total(table.constant(constant), *(self._term(term).scaled(scale) for term, scale in terms))
             case Product(factors):
-                return Term(
-                    *table.constant(1)[:2], tuple([Factor(SUM, power, (self._term(base),)) for base, power in factors])
-                )
+                return reduce(Term.times, [total(self._term(base), power=power) for base, power in factors])
             case Call("pow", (base, exponent)):
                 return apply(EXP, self._term(exponent).times(apply(LOG, self._term(base))))
             case Call("max", (first, second)):
                 return total(apply(RELU, self._term(first), self._term(second).scaled(-1)), self._term(second))
             case Call(function, args):
                 return apply(FUNCTIONS.index(function), self._term(args[0]))
+        assert isinstance(expression, float)
         return table.constant(expression)

@@ -10,7 +10,8 @@ from mgp.operators.convention import GLOBAL_RANDOM
 from mgp.program.individual import Individual
 from mgp.program.tree import Tree
 from mgp.search.laws.library import Library
-from mgp.search.laws.moves import AT_THE_ROOT, MOVES, ON_CURVES, Move, times
+from mgp.search.laws.moves import AT_THE_ROOT, MOVES, ON_CURVES, Move
+from mgp.search.laws.moves.matching import times
 from mgp.search.laws.nodes import Factor, Term, from_trees, prefix_order, to_tree, total, whole
 from mgp.search.laws.objective import Objective
 from mgp.search.laws.screening import Linearised, Site
@@ -28,7 +29,7 @@ class Variation:
         self._moves, self._chances = list(MOVES), list(accumulate((ON_CURVES if table.width == 1 else MOVES).values()))
 
     def _linearise(self, law: Factor) -> Linearised:
-        return Linearised(law, self._objective.residuals(law).working_view, self._library, self._functions)
+        return Linearised(law, self._objective.residuals(law).working_view, self._library)
 
     def individual(self, rng: Random = GLOBAL_RANDOM) -> Individual:
         """Return the best power product or the best constant, changed by one move."""
@@ -50,7 +51,7 @@ class Variation:
 
         def graft(law: Linearised, site: Site, rng: Random) -> Term:
             if gift.factors and rng.random() < 0.6:
-                return times(law, site, Term(*self._table.constant(1)[:2], (rng.choice(gift.factors),)), rng)
+                return times(law, site, self._table.constant(1).with_factors((rng.choice(gift.factors),)), rng)
             slopes = law.values(gift) * site.slopes
             return total(site.term, gift.scaled((slopes @ law.misfit / (slopes @ slopes)).item()))
 
