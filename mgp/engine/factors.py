@@ -40,6 +40,7 @@ NONE, GROUP, LINE, ABOVE, BELOW, STEP, LOG, POWER, SQUARE, BUMP = map(int, Shape
 _HAS_KNOT = np.isin(list(Shape), [ABOVE, BELOW, STEP, SQUARE, BUMP])
 _HAS_SCALE = np.isin(list(Shape), [STEP, LOG, POWER, BUMP])
 _NODES = np.array([0, 0, 1, 3, 5, 6, 4, 3, 5, 8])  # In the final formula
+_SHAPE_FREEDOMS = np.where(np.array(list(Shape)) == BUMP, 3, 1)  # A bump has many separate places to try.
 _STEEPNESS, _EXPONENTS, _MOST_SHIFT = (0.2, 8.0), (0.2, 3.0), 30.0
 _MOST_CLEARANCE = 1.0  # From zero, in a factor's own ranges
 _SIGN_MARGIN = 0.01  # Of a factor's range, so that rounding its constants cannot change its sign
@@ -287,7 +288,7 @@ def _count(term: np.ndarray, sample: Sample, rules: Rules, summary: Record) -> N
         else:
             has_knot, has_scale, _ = free_parameters(factor)
             parameters = int(has_knot) + int(has_scale) + factor.shifted
-            summary.freedom += rules.input_freedom + rules.shape_freedom * is_curved
+            summary.freedom += rules.input_freedom + rules.shape_freedom * _SHAPE_FREEDOMS[shape] * is_curved
             summary.freedom += rules.parameter_freedom * parameters
         if shape == GROUP:
             summary.size += 3 * members - 2 if alone else members + (members > 1 or factor.shifted) + factor.shifted

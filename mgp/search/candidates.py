@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mgp.model.fitter import curvature, free_constants, measured
-from mgp.model.glm import Column, LinearFit, fit_linear
+from mgp.model.glm import Column, fit_linear
 from mgp.model.rounding import refitted
 from mgp.noise.base import Noise
 from mgp.noise.regression import RegressionNoise
@@ -23,9 +23,9 @@ _CACHE_BYTES = 128 << 20
 # The search for laws covers a curve's short sums too, and also weighs how they carry on beyond the rows.
 _FREEDOM_OF_TERMS_ON_A_CURVE = 3.0  # Besides counting their own twice
 _FEW_ROWS = 100
-_NEAR_ZERO, _MOST_PROBES = 0.1, 1024  # As a share of a column's greatest value
+_NEAR_ZERO, _MOST_PROBES = 0.19, 1024  # As a share of a column's greatest value
 _MOST_OVERSHOOT = 2.0  # In widths of the target's range
-_LAWLIKE = 0.05  # The residuals' spread over the target's
+_LAWLIKE = {Terms: 0.05, Law: 0.3}  # The residuals' spread over the target's
 
 
 class Candidate(NamedTuple):
@@ -58,7 +58,8 @@ class Fitter:
                 if isinstance(proposal, Terms)
                 else self._law(proposal, noise, loss_to_beat)
             )
-        return found if found and np.isfinite(found.losses).all() and self._leaves_a_residual(found) else None
+        is_sound = found and np.isfinite(found.losses).all() and self._leaves_a_residual(found)
+        return found if found and is_sound and not self._is_wild(found) else None
 
     def _leaves_a_residual(self, candidate: Candidate) -> bool:
         """As many constants as rows fit any table exactly, and a search can make up for one more."""
@@ -67,12 +68,17 @@ class Fitter:
         spare = self.rows.observations.sum() * len(self.rows.targets) - candidate.parameters - inner
         return candidate.size == len(candidate.expressions) or spare > 0.5 + bool(candidate.freedom)
 
-    def _is_wild(self, expression: Expression, fit: LinearFit) -> bool:
-        """Say whether a zero in a column of amounts sends a formula far past the target's range, as a law alone may."""
-        (y,), (mean,), shares = self.rows.targets, fit.mean, self.rows.shares
-        if not self._zeroed.size or mean_and_spread(y - mean, shares)[1] < _LAWLIKE * mean_and_spread(y, shares)[1]:
+    def _is_wild(self, candidate: Candidate) -> bool:
+        """Say whether a zero in a column of amounts sends a searched formula far past the target's range.
+
+        A formula that fits closely enough to be a law may do that, as 1/x does.
+        """
+        if not (self._zeroed.size and candidate.freedom and isinstance(candidate.noise, RegressionNoise)):
             return False
-        predictions, allowed = evaluate(expression, self._zeroed), _MOST_OVERSHOOT * np.ptp(y)
+        (y,), (mean,), shares = self.rows.targets, candidate.mean, self.rows.shares
+        if mean_and_spread(y - mean, shares)[1] < _LAWLIKE[type(candidate.proposal)] * mean_and_spread(y, shares)[1]:
+            return False
+        predictions, allowed = evaluate(candidate.expressions[0], self._zeroed), _MOST_OVERSHOOT * np.ptp(y)
         return not ((y.min() - allowed <= predictions) & (predictions <= y.max() + allowed)).all()
 
     def _terms(self, proposal: Terms, noise: Noise) -> Candidate | None:
@@ -82,8 +88,6 @@ class Fitter:
         except np.linalg.LinAlgError:  # The weights have left too few rows.
             return None
         expressions, freedom = fit.expressions(self.rows), proposal.freedom
-        if expressions and freedom and isinstance(fit.noise, RegressionNoise) and self._is_wild(expressions[0], fit):
-            return None
         if freedom and len(self.rows.inputs) <= 2 and isinstance(noise, RegressionNoise):
             freedom += freedom + _FREEDOM_OF_TERMS_ON_A_CURVE
         return (expressions and self._scored(proposal, expressions, fit.noise, fit.mean, fit.leverage, freedom)) or None

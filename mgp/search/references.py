@@ -31,7 +31,9 @@ def references(rows: Rows, noise: Noise, settings: Settings) -> list[Terms]:
     found = _ridge_regressions(inputs, rows, noise, settings.max_features)
     if noise.link is LOG and "power" in (settings.primitives or ["power"]):
         logs = [call("log", each) if _is_clear_of_zero(rows.inputs[each.column]) else each for each in inputs]
-        found += _ridge_regressions(logs, rows, noise, settings.max_features) if logs != inputs else []
+        powers = _ridge_regressions(logs, rows, noise, settings.max_features) if logs != inputs else []
+        # A negative power soars just below the range, so it does not get the trust that a formula of no freedom does.
+        found += [each._replace(freedom=1.0) for each in powers]
     return found
 
 
