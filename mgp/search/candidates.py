@@ -94,6 +94,8 @@ class Fitter:
 
     def _law(self, law: Law, noise: Noise, loss_to_beat: float) -> Candidate | None:
         rows = self.rows
+        if not (law.is_seed or all(self._column(term).spread for term, _ in as_sum(law.expression).terms)):
+            return None
         fit = measured(template_of(law.expression, (lambda _: False) if law.is_seed else is_round), rows, noise)
         if not math.isfinite(fit.loss):
             return None
