@@ -145,7 +145,7 @@ def _best_scale(base: Sum, exponent: float, outer: float) -> float:
             (coefficient if exponent % 2 else inner[0]) < 0,
         )
 
-    return min([*scales, 1.0], key=clumsiness)
+    return min([*scales, 1.0, 1 / abs(outer) if exponent == 1 else 1.0], key=clumsiness)
 
 
 def _awkwardness(number: float) -> float:
