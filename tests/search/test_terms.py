@@ -166,6 +166,13 @@ def test_several_targets_share_their_terms():
     assert archive[-1].fit.training_error < 0.004
 
 
+@pytest.mark.parametrize("unit", [1e-300, 1e300])
+def test_inputs_of_any_magnitude_can_be_expressed(unit):
+    X = np.random.default_rng(0).uniform(1, 2, (2, 100))
+    toolbox, archive = search(rows_of(X * unit, (X[0] - 1.2) ** 2 + X[1]))
+    assert {Variable(0), Variable(1)} <= {term for each in archive for term in toolbox.express(each).terms}
+
+
 def test_limits_and_primitives_are_obeyed():
     X, _, y = bent_table()
     front = formulas(rows_of(X, y), primitives=("add", "relu"), max_size=20, max_features=3)

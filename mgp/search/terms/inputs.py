@@ -17,6 +17,7 @@ from mgp.search.tuning import TermTuning
 _FAR_FROM_ZERO = 8  # In spreads. Such a number, like a year, is measured from near its mean.
 _NEARLY_EQUAL, _EQUAL = 1e-3, 1e-22  # Shares of a column's variance that others leave unexplained
 _MOST_COMPARED, _PROBES = 300, 768
+_MOST_UNIT = 1e90  # Beyond it, a curve's constants could overflow in the user's units.
 _NEAR_MEAN = 2.0  # In spreads of the target. No prediction within this is wild.
 _KNOTS = (0.05, 0.15, 0.3, 0.4, 0.5, 0.6, 0.7, 0.85, 0.95)  # Quantiles
 _NEEDS = {
@@ -172,6 +173,8 @@ def build_sample(rows: Rows, inputs: list[Number | Category], settings: Settings
             shape, knot, scale = _stand_in(ordered, is_amount, settings.tuning.terms)
             if shape in allowed and not record["is_binary"]:
                 menu.factors[index, 1] = shape, 1, index, 0, knot, scale, 0, 0
+            if not 1 / _MOST_UNIT < source.unit < _MOST_UNIT:
+                menu.factors["shape"][index, 1:] = Shape.NONE
     return sample, menu
 
 
