@@ -112,3 +112,14 @@ def test_a_seed_may_use_primitives_that_the_search_does_not():
             primitives=primitives, seed_formulas=["sin(x0) + x1*x2"], max_evaluations=600, random_state=0
         )
         assert model.fit(X, y).score(X, y) > 0.99
+
+
+def test_a_checkpoint_of_every_phase_can_be_read_again(tmp_path):
+    x = np.linspace(1, 10, 40)[:, None]
+    first, second = (
+        FeatRegressor(effort=0.1, checkpoint=tmp_path / "fit", random_state=0).fit(
+            x, x[:, 0] ** 2 + np.sin(9 * x[:, 0]) ** 3
+        )
+        for _ in range(2)
+    )
+    assert first.front_ == second.front_

@@ -195,3 +195,37 @@ def test_as_many_constants_as_rows_need_known_error_bars():
     with pytest.raises(ValueError, match="need 3 rows"):
         FormulaRegressor(SATURATION).fit(X[:2], RATE[:2])
     assert FormulaRegressor("a*conc + b").fit(X[:2], RATE[:2], sigma=1.0).constants_.error.min() > 0.5
+
+
+def test_a_row_that_is_left_out_takes_its_error_bar_with_it():
+    sigma = np.r_[0.01, np.full(79, 8.0)]
+    with pytest.warns(InputWarning):
+        model = FormulaRegressor(SATURATION).fit(X.assign(conc=X.conc.mask(X.index == 0)), RATE, sigma=sigma)
+    np.testing.assert_allclose(
+        model.constants_.error, FormulaRegressor(SATURATION).fit(X[1:], RATE[1:], sigma=8).constants_.error
+    )
+
+
+def test_amounts_under_poisson_noise_get_intervals_in_their_own_units():
+    y = np.random.default_rng(0).poisson(50 * X.conc + 5) / 1000
+    low, high = FormulaRegressor("a*conc + b", noise="poisson").fit(X, y).predict_interval(X).T
+    assert 0.82 < np.mean((low < y) & (y < high)) < 0.98
+
+
+def test_groups_whose_peaks_lie_far_apart_need_no_start():
+    frame = pd.DataFrame({"x": np.tile(np.linspace(0, 100, 60), 2), "g": np.repeat(["a", "b"], 60)})
+    y = 5 * np.exp(-((frame.x - np.repeat([20, 80], 60)) ** 2) / 18) + np.random.default_rng(0).normal(0, 0.1, 120)
+    values = FormulaRegressor("A*exp(-(x - m[g])^2/w)").fit(frame, y).constants_.value
+    np.testing.assert_allclose(values, [5, 20, 80, 18], rtol=0.05)
+
+
+def test_a_tiny_constant_is_not_at_its_bound_of_zero():
+    tiny, plain = (FormulaRegressor(SATURATION, bounds={"K": (0, None)}).fit(X * unit, RATE) for unit in (1e-10, 1))
+    assert pytest.approx(1e-10 * plain.constants_.error.K, rel=1e-3, abs=0) == tiny.constants_.error.K
+
+
+def test_an_interval_holds_the_error_of_the_mean_however_many_constants_there_are():
+    frame = pd.DataFrame({"g": np.r_[np.arange(160), np.arange(40)]})
+    model = FormulaRegressor("a[g]").fit(frame, np.random.default_rng(0).normal(size=200))
+    twice, once = np.diff(model.predict_interval(frame.iloc[[0, 100]]))[:, 0]
+    assert once / twice == pytest.approx(np.sqrt(2 / 1.5))

@@ -210,3 +210,11 @@ def test_five_rows_are_not_interpolated(seed):
 def test_whole_numbers_with_no_scatter_get_no_poisson_errors(y):
     table = fit(np.arange(12.0)[:, None], y).constants_
     assert (table.error < 1e-6).all()
+
+
+def test_an_interval_is_never_narrower_than_the_error_bar_given_for_it():
+    x = np.linspace(1, 10, 40)[:, None]
+    model = FeatRegressor(effort=0.03, random_state=0).fit(
+        x, 2 * x[:, 0] + np.random.default_rng(0).normal(size=40), sigma=10
+    )
+    assert np.ptp(model.predict_interval([[5.0]], sigma=1)) > 3

@@ -2,8 +2,9 @@
 
 import math
 import warnings
-from collections.abc import Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
+from functools import partial
 from numbers import Real
 from typing import Self
 
@@ -16,20 +17,22 @@ from mgp.estimators.running import draw_seed
 from mgp.estimators.training import checked_training, numeric_target
 from mgp.estimators.uncertain import UncertainRegressor
 from mgp.estimators.unknowns import Backfitting
-from mgp.model.fitter import Bounds, Fit, fit_constants
+from mgp.model.fitter import Bounds, Fit, fit_constants, free_constants
 from mgp.model.formula import Formula, with_enough_digits
 from mgp.model.inference import CONFOUNDED, classical
 from mgp.model.starts import fit_from_anywhere
 from mgp.model.statement import Statement
 from mgp.noise.base import Noise
 from mgp.noise.selection import check_noise, possible_noises
-from mgp.program.constants import constants_in, filled_in, with_values
+from mgp.program.constants import constants_in, filled_in, linear_constants, with_values
 from mgp.rows import Rows
 from mgp.search.method import Settings
 from mgp.search.outcome import Outcome
 from mgp.tables.cells import listed
 from mgp.tables.inputs import column_names
 from mgp.threads import one_thread
+
+_MOST_GROUPS_ALONE = 40
 
 
 class FormulaRegressor(UncertainRegressor):
@@ -97,6 +100,7 @@ class FormulaRegressor(UncertainRegressor):
         target = numeric_target(training.labels)
         statement = Statement(self.formula, training.table, training.weights, training.target, [*start, *bounds])
         kept = statement.usable_rows
+        training = training.relative_to(kept)
         rows = Rows(statement.columns[:, kept], target[None, kept], training.weights[kept], np.ones(kept.sum()))
         # Unless the error bars are known, one more row is needed to estimate the noise from.
         if rows.length < (needed := len(constants_in(statement.template)) + (training.sigma is None)):
@@ -134,20 +138,28 @@ class FormulaRegressor(UncertainRegressor):
 def _fit(statement: Statement, rows: Rows, noise: Noise, start: Mapping[str, float], bounds: Bounds) -> Fit:
     """Fit the formula with all groups alike, and from there let each have its own constants."""
     for name, value in start.items():
-        low, high = bounds.get(name, (-math.inf, math.inf))
+        low, high = (dict(bounds) | statement.by_constant(bounds)).get(name, (-math.inf, math.inf))
         if not low <= value <= high:
             raise ValueError(f"The start of {name!r}, {value:g}, lies outside its bounds")
     shared = constants_in(statement.pooled)
     values = {name: np.clip(start.get(name, 1.0), *bounds.get(name, (None, math.inf))) for name in shared}
-    fit = fit_from_anywhere(with_values(statement.pooled, values), rows, noise, bounds, start.keys() & shared.keys())
-    if statement.template != statement.pooled and math.isfinite(fit.loss):
-        found = statement.by_constant(
-            {name: each.value for name, each in constants_in(fit.template).items()}
-            | {name: value for name, value in start.items() if name not in shared}
-        )
-        limits = statement.by_constant(bounds)
-        found = {name: np.clip(value, *limits.get(name, (None, math.inf))) for name, value in found.items()}
-        fit = fit_constants(with_values(statement.template, found), rows, fit.noise, limits)
+    fit_pooled = partial(
+        fit_from_anywhere,
+        with_values(statement.pooled, values),
+        noise=noise,
+        bounds=bounds,
+        started=[name for name in shared if name in start],
+    )
+    fit = fit_pooled(rows)
+    if statement.marks and math.isfinite(fit.loss):
+        limits, own = statement.by_constant(bounds), {name: start[name] for name in start if name not in shared}
+        starts = [statement.by_constant(free_constants(fit.template)), *_from_each_group(statement, rows, fit_pooled)]
+        clipped = [
+            {name: np.clip(value, *limits.get(name, (None, math.inf))) for name, value in (each | own).items()}
+            for each in starts
+        ]
+        fits = [fit_constants(with_values(statement.template, each), rows, fit.noise, limits) for each in clipped]
+        fit = next(each for each in fits if each.loss <= min(other.loss for other in fits) + 1e-9)
     if not math.isfinite(fit.loss):
         with np.errstate(all="ignore"):
             failing = np.flatnonzero(statement.usable_rows)[~np.isfinite(noise.deviance(rows.targets, fit.mean)[0])]
@@ -157,6 +169,18 @@ def _fit(statement: Statement, rows: Rows, noise: Noise, start: Mapping[str, flo
             f"It fails at the positions {listed(failing.tolist(), 5)}; look at those rows, or give a start."
         )
     return fit
+
+
+def _from_each_group(statement: Statement, rows: Rows, fit_pooled: Callable[[Rows], Fit]) -> Iterator[dict[str, float]]:
+    """Yield a start from fits to each group alone. Groups whose peaks lie far apart have no common one."""
+    marks, names = statement.marks, list(constants_in(statement.pooled))
+    groups = {place: rows.take(rows.inputs[place] == 1) for _, place in marks.values()}
+    is_linear = {stem for stem, _ in marks.values()} <= set(linear_constants(statement.pooled))
+    if is_linear or len(groups) > _MOST_GROUPS_ALONE or min(each.length for each in groups.values()) <= len(names):
+        return
+    alone = {place: free_constants(fit_pooled(each).template) for place, each in groups.items()}
+    typical = {name: float(np.median([each[name] for each in alone.values()])) for name in names}
+    yield statement.by_constant(typical) | {name: alone[place][stem] for name, (stem, place) in marks.items()}
 
 
 def _checked_start(start: Mapping[str, float] | None) -> dict[str, float]:

@@ -21,6 +21,11 @@ class Training(NamedTuple):
     def weights(self) -> np.ndarray:
         return self.sample_weights * self.precisions
 
+    def relative_to(self, kept: np.ndarray | slice) -> "Training":
+        """Measure the error bars against the average of these rows."""
+        mean = float(np.average(self.precisions[kept], weights=self.sample_weights[kept]))
+        return self._replace(precisions=self.precisions / mean, sigma=self.sigma and self.sigma / mean**0.5)
+
 
 def checked_training(
     estimator: Any, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None, sigma: ArrayLike | None = None
@@ -40,9 +45,9 @@ def checked_training(
     if sigma is None:
         return Training(table, labels, name, weights, np.ones(len(table)), None)
     errors = checked_sigma(sigma, len(table))
-    precisions = np.square(errors.min() / errors)
-    mean = np.average(precisions, weights=weights)
-    return Training(table, labels, name, weights, precisions / mean, float(errors.min() / np.sqrt(mean)))
+    return Training(table, labels, name, weights, np.square(errors.min() / errors), float(errors.min())).relative_to(
+        slice(None)
+    )
 
 
 def checked_sigma(sigma: ArrayLike, rows: int) -> np.ndarray:

@@ -11,7 +11,7 @@ from mgp.model.fitter import Bounds, Curvature, Fit, curvature, measured
 from mgp.model.uncertainty import KNOWN_DISPERSION, NORMAL_SCORES, PREDICTION, Trend, Uncertainty
 from mgp.noise.regression import Normal, RegressionNoise
 from mgp.program.constants import constants_in, with_values
-from mgp.program.expression import Constant, Expression, columns_used
+from mgp.program.expression import Expression, columns_used
 from mgp.rows import Rows, fixed_sample
 
 ROUNDED, SHRUNK, AT_BOUND, CONFOUNDED = "rounded", "shrunk", "at its bound", "cannot be told apart from others"
@@ -37,15 +37,12 @@ def classical(fit: Fit, rows: Rows, bounds: Bounds, sigma: float | None) -> Unce
     """
     constants = constants_in(fit.template)
     scatter = _scatter(fit, rows, 0.0, sigma)
-    notes = [
-        _fault(each, bounds, confounded)
-        for each, confounded in zip(constants.values(), scatter.curvature.confounded, strict=True)
-    ]
+    notes = _faults(fit, scatter, bounds)
     # Zero must be a value that the constant may take, and must not leave another without meaning.
     probe = rows.take(fixed_sample(rows.length, _PROBE_ROWS))
     tested = () if any(notes) or len(constants) > _MOST_IN_A_COVARIANCE else constants
     testable = tuple(name for name in tested if name not in bounds and _can_vanish(fit.template, probe, name))
-    return _uncertainty(fit, scatter, notes, 1.0)._replace(testable=testable)
+    return _uncertainty(fit, scatter, notes, 1.0, math.inf)._replace(testable=testable)
 
 
 def after_search(
@@ -58,10 +55,10 @@ def after_search(
     """
     scatter = _scatter(fit, rows, ridge, sigma)
     notes = [
-        _fault(each, bounds or {}, confounded) or (ROUNDED if each.fixed else SHRUNK * (ridge > _NOTABLE_RIDGE))
-        for each, confounded in zip(constants_in(fit.template).values(), scatter.curvature.confounded, strict=True)
+        fault or (ROUNDED if each.fixed else SHRUNK * (ridge > _NOTABLE_RIDGE))
+        for each, fault in zip(constants_in(fit.template).values(), _faults(fit, scatter, bounds or {}), strict=True)
     ]
-    uncertainty = _uncertainty(fit, scatter, notes, math.exp(optimism))
+    uncertainty = _uncertainty(fit, scatter, notes, math.exp(optimism), _MOST_IN_A_COVARIANCE)
     leverage = np.minimum(scatter.curvature.leverage / rows.observations, 0.99)
     # With no covariance to add the error of the mean, the residuals have to hold it.
     residuals = scatter.residuals / (np.sqrt(1 - leverage) if uncertainty.root else 1 - leverage)
@@ -74,6 +71,8 @@ def after_search(
             trends.append(trend)
     else:
         residuals, weights = residuals * np.sqrt(weights / rows.observations), rows.observations
+        # Rows that scatter more than their error bars widen the interval, but none is narrower than the bars say.
+        residuals /= min(math.sqrt(np.mean(residuals**2)), 1) or 1
     quantiles = _quantiles(residuals, weights, scatter.residual_freedom)
     return uncertainty._replace(
         trends=tuple(trends), quantiles=tuple(quantiles.tolist()), is_nonnegative=bool(rows.targets.min() >= 0)
@@ -95,11 +94,11 @@ def _scatter(fit: Fit, rows: Rows, ridge: float, sigma: float | None) -> _Scatte
     )
 
 
-def _uncertainty(fit: Fit, scatter: _Scatter, notes: list[str], inflation: float) -> Uncertainty:
+def _uncertainty(fit: Fit, scatter: _Scatter, notes: list[str], inflation: float, most_kept: float) -> Uncertainty:
     deviation = math.sqrt(scatter.dispersion) * inflation
     root = scatter.curvature.root * deviation
     errors = np.where(np.isin(notes, (AT_BOUND, CONFOUNDED)), np.nan, np.hypot.reduce(root, axis=1, initial=0))
-    kept = root.tolist() if len(root) <= _MOST_IN_A_COVARIANCE and np.isfinite(root).all() else []
+    kept = root.tolist() if len(root) <= most_kept and np.isfinite(root).all() else []
     return Uncertainty(
         fit.template,
         tuple(errors.tolist()),
@@ -110,12 +109,17 @@ def _uncertainty(fit: Fit, scatter: _Scatter, notes: list[str], inflation: float
     )
 
 
-def _fault(constant: Constant, bounds: Bounds, is_confounded: bool) -> str:
-    """Say why a constant has no standard error, if it has none."""
-    limits = bounds.get(constant.name, ())
-    if any(math.isclose(constant.value, limit, rel_tol=1e-7, abs_tol=1e-9) for limit in limits):
-        return AT_BOUND
-    return CONFOUNDED * bool(is_confounded)
+def _faults(fit: Fit, scatter: _Scatter, bounds: Bounds) -> list[str]:
+    """Say why each constant has no standard error, if it has none."""
+    errors = np.hypot.reduce(scatter.curvature.root, axis=1, initial=0) * math.sqrt(scatter.dispersion)
+    return [
+        AT_BOUND
+        if any(math.isclose(each.value, limit, abs_tol=1e-4 * error) for limit in bounds.get(each.name, ()))
+        else CONFOUNDED * bool(is_confounded)
+        for each, error, is_confounded in zip(
+            constants_in(fit.template).values(), errors, scatter.curvature.confounded, strict=True
+        )
+    ]
 
 
 def _can_vanish(template: Expression, rows: Rows, name: str) -> bool:

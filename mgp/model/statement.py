@@ -84,6 +84,16 @@ class Statement:
         keys = {name: name if name in values else name.partition("[")[0] for name in constants_in(self.template)}
         return {name: values[key] for name, key in keys.items() if key in values and (key == name or key in stems)}
 
+    @property
+    def marks(self) -> dict[str, tuple[str, int]]:
+        """For each constant such as ``V[3]``, the name ``V`` and the input that marks its rows."""
+        return {
+            f"{stem}[{each.category}]": (stem, place)
+            for stem, column in self._groups.values()
+            for place, each in enumerate(self.inputs.definitions)
+            if each.column == column
+        }
+
     def _variable(self, name: str, column: str) -> Variable:
         """The bare name of a column of dates stands for its trend, which is its first symbol."""
         symbols = {each.name: place for place, each in enumerate(self.inputs.definitions) if each.column == column}

@@ -35,7 +35,7 @@ class Uncertainty(NamedTuple):
     template: Expression  # The formula, with its constants named
     errors: tuple[float, ...]  # The constants' standard errors; NaN where there is none
     notes: tuple[str, ...]  # On each constant
-    root: tuple[tuple[float, ...], ...]  # Of the constants' covariance. A formula with very many keeps none.
+    root: tuple[tuple[float, ...], ...]  # Of the constants' covariance. A searched formula with very many keeps none.
     residual_freedom: float
     scale: float  # Of an observation's scatter, as a multiple of the noise model's own deviation
     testable: tuple[str, ...] = ()  # The constants for which a test against zero is valid
@@ -73,7 +73,7 @@ class Uncertainty(NamedTuple):
             if not self.quantiles:
                 return np.column_stack([model.quantile(each, mean, spread, self.residual_freedom) for each in chances])
             limits = mean[:, None] + spread[:, None] * np.interp(ndtri(chances), NORMAL_SCORES, self.quantiles)
-        return np.maximum(limits, np.minimum(mean, 0)[:, None]) if self.is_nonnegative else limits
+        return np.where(self.is_nonnegative & (mean >= 0)[:, None], np.maximum(limits, 0), limits)
 
     def renumbered(self, numbers: Mapping[int, int]) -> "Uncertainty":
         trends = tuple(each._replace(along=numbers.get(each.along, PREDICTION)) for each in self.trends)

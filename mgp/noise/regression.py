@@ -128,9 +128,7 @@ class Relative(RegressionNoise):
         return np.log(mean) + y / mean - 1, np.ones(y.shape)
 
     def quantile(self, chance: float, mean: np.ndarray, spread: np.ndarray, residual_freedom: float) -> np.ndarray:
-        shape = 1 / np.maximum(np.square(spread / mean), PRECISION**2)
-        chance = special.ndtr(special.stdtrit(residual_freedom, chance))  # The dispersion is only an estimate.
-        return mean * special.gammaincinv(shape, np.where(mean > 0, chance, 1 - chance)) / shape
+        return _gamma_quantile(chance, mean, spread, residual_freedom)
 
 
 class Poisson(RegressionNoise):
@@ -162,7 +160,15 @@ class Poisson(RegressionNoise):
 
         mean = np.where(mean < 0, np.nan, np.maximum(mean, 1e-100))
         excess = np.maximum(spread**2 / mean - 1, 1e-9)
-        return nbinom.ppf(chance, mean / excess, 1 / (1 + excess))
+        # No negative binomial scatters less than a count does, as amounts in large units may.
+        amounts = _gamma_quantile(chance, mean, spread, residual_freedom)
+        return np.where(spread**2 < 0.999 * mean, amounts, nbinom.ppf(chance, mean / excess, 1 / (1 + excess)))
+
+
+def _gamma_quantile(chance: float, mean: np.ndarray, spread: np.ndarray, residual_freedom: float) -> np.ndarray:
+    shape = 1 / np.maximum(np.square(spread / mean), PRECISION**2)
+    chance = special.ndtr(special.stdtrit(residual_freedom, chance))  # The dispersion is only an estimate.
+    return mean * special.gammaincinv(shape, np.where(mean > 0, chance, 1 - chance)) / shape
 
 
 @np.errstate(all="ignore")

@@ -18,6 +18,7 @@ _ALLOWED = {
     "mgp.search.checkpoint": {"Checkpoint"},
     "mgp.search.execution": {"Progress"},
     "mgp.search.laws.nodes": {"Factor", "Term"},
+    "mgp.search.laws.themes": {"Theme"},
     "mgp.search.loop": {"Search"},
     "mgp.search.method": {"Stage"},
     "mgp.search.terms.term": {"Factor", "Term"},

@@ -34,6 +34,8 @@ class Pool:
 
     def __init__(self, rows: Rows, noises: Sequence[Noise], settings: Settings) -> None:
         self.rows, self.noises, self._settings, self._tuning = rows, list(noises), settings, settings.tuning
+        if not self.has_link(noises[0]):
+            raise ValueError("A search under relative noise needs a positive target. Change its sign, or the noise.")
         self.fitter = Fitter(rows, settings.needs_support)
         self._entries: dict[_Entry, None] = {}
         self._polished: set[tuple[str, Expression]] = set()

@@ -169,7 +169,10 @@ def build_sample(rows: Rows, inputs: list[Number | Category], settings: Settings
             ordered = np.sort(values)
             _set_ranges(record, ordered, is_amount, settings.tuning.terms)
             sample.bins[index, :length], menu.centres[index] = _binned(values, ordered)
-            _set_menu(menu.factors[index], shapes, record, ordered, is_amount)
+            # A season's shape is a sum of harmonics, which its sine and cosine make by products alone.
+            clock = settings.definitions[source.columns[0][0]].clock if settings.definitions else None
+            offered = shapes * np.isin(shapes, (Shape.LINE, Shape.SQUARE)) if clock and clock.is_season else shapes
+            _set_menu(menu.factors[index], offered, record, ordered, is_amount)
             shape, knot, scale = _stand_in(ordered, is_amount, settings.tuning.terms)
             if shape in allowed and not record["is_binary"]:
                 menu.factors[index, 1] = shape, 1, index, 0, knot, scale, 0, 0
