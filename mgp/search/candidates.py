@@ -23,6 +23,7 @@ _CACHE_BYTES = 128 << 20
 # The search for laws covers a curve's short sums too, and also weighs how they carry on beyond the rows.
 _FREEDOM_OF_TERMS_ON_A_CURVE = 3.0  # Besides counting their own twice
 _FEW_ROWS = 100
+_SCATTER_OF_A_CURVE = 0.07  # As a share of the target's variance
 _NEAR_ZERO, _MOST_PROBES = 0.19, 1024  # As a share of a column's greatest value
 _MOST_OVERSHOOT = 2.0  # In widths of the target's range
 _LAWLIKE = {Terms: 0.05, Law: 0.3}  # The residuals' spread over the target's
@@ -89,7 +90,10 @@ class Fitter:
             return None
         expressions, freedom = fit.expressions(self.rows), proposal.freedom
         if freedom and len(self.rows.inputs) <= 2 and isinstance(noise, RegressionNoise):
-            freedom += freedom + _FREEDOM_OF_TERMS_ON_A_CURVE
+            # Rows that scatter widely are no laboratory curve, and have no law to make way for.
+            y, weights = self.rows.targets[0], self.rows.weights
+            left = (mean_and_spread(y - fit.mean[0], weights)[1] / (mean_and_spread(y, weights)[1] or 1)) ** 2
+            freedom += float(np.clip(2 - left / _SCATTER_OF_A_CURVE, 0, 1)) * (freedom + _FREEDOM_OF_TERMS_ON_A_CURVE)
         return (expressions and self._scored(proposal, expressions, fit.noise, fit.mean, fit.leverage, freedom)) or None
 
     def _law(self, law: Law, noise: Noise, loss_to_beat: float) -> Candidate | None:

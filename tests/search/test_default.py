@@ -141,3 +141,13 @@ def test_measured_coefficients_are_seldom_taken_for_round_numbers():
         y = slopes[0] * X[:, 0] ** 2 / X[:, 1] + slopes[1] * X[:, 1] + rng.normal(0, 1.5, 60)
         notes += fit(X, y, effort=0.05, noise="normal").constants_.note.tolist()
     assert notes.count("rounded") <= len(notes) / 5
+
+
+def test_a_small_noisy_table_gets_its_bend():
+    scores = []
+    for seed in range(4):
+        rng = np.random.default_rng(seed)
+        X = rng.normal(size=(1045, 2))
+        y = 0.45 * X[:, 0] ** 2 - X[:, 0] + rng.normal(0, 0.6, 1045)
+        scores.append(fit(X[:45], y[:45], effort=0.1).score(X[45:], y[45:]))
+    assert np.median(scores) > 0.7  # A line gets 0.55.
