@@ -24,7 +24,8 @@ _CACHE_BYTES = 128 << 20
 _FREEDOM_OF_TERMS_ON_A_CURVE = 3.0  # Besides counting their own twice
 _FEW_ROWS = 100
 _SCATTER_OF_A_CURVE = 0.07  # As a share of the target's variance
-_NEAR_ZERO, _MOST_PROBES = 0.19, 1024  # As a share of a column's greatest value
+_MOST_PROBES = 1024
+_NEAR_ZERO = {Terms: 0.5, Law: 0.19}  # A column's least value over its greatest
 _MOST_OVERSHOOT = 2.0  # In widths of the target's range
 _LAWLIKE = {Terms: 0.05, Law: 0.3}  # The residuals' spread over the target's
 
@@ -49,7 +50,7 @@ class Fitter:
     def __init__(self, rows: Rows, needs_support: bool = True) -> None:
         self.rows, column_of = rows, _supported_column if needs_support else Column.of
         self._column = lru_cache(_CACHE_BYTES // rows.weights.nbytes)(partial(column_of, rows=rows))
-        self._zeroed = _with_zeros(rows.inputs)
+        self._zeroed = {kind: _with_zeros(rows.inputs, share) for kind, share in _NEAR_ZERO.items()}
 
     def __call__(self, proposal: Proposal, noise: Noise, loss_to_beat: float = math.inf) -> Candidate | None:
         """Return None if the proposal fails on some row. A law whose loss is above `loss_to_beat` is not refitted."""
@@ -74,12 +75,13 @@ class Fitter:
 
         A formula that fits closely enough to be a law may do that, as 1/x does.
         """
-        if not (self._zeroed.size and candidate.freedom and isinstance(candidate.noise, RegressionNoise)):
+        zeroed = self._zeroed[type(candidate.proposal)]
+        if not (zeroed.size and candidate.freedom and isinstance(candidate.noise, RegressionNoise)):
             return False
         (y,), (mean,), shares = self.rows.targets, candidate.mean, self.rows.shares
         if mean_and_spread(y - mean, shares)[1] < _LAWLIKE[type(candidate.proposal)] * mean_and_spread(y, shares)[1]:
             return False
-        predictions, allowed = evaluate(candidate.expressions[0], self._zeroed), _MOST_OVERSHOOT * np.ptp(y)
+        predictions, allowed = evaluate(candidate.expressions[0], zeroed), _MOST_OVERSHOOT * np.ptp(y)
         return not ((y.min() - allowed <= predictions) & (predictions <= y.max() + allowed)).all()
 
     def _terms(self, proposal: Terms, noise: Noise) -> Candidate | None:
@@ -136,10 +138,10 @@ class Fitter:
         )
 
 
-def _with_zeros(inputs: np.ndarray) -> np.ndarray:
+def _with_zeros(inputs: np.ndarray, near_zero: float) -> np.ndarray:
     """Return copies of some rows, in each of which one amount is zero, for those amounts that come near it."""
     lows, highs = inputs.min(axis=1), inputs.max(axis=1)
-    amounts = np.flatnonzero((lows >= 0) & (lows < _NEAR_ZERO * highs))[:_MOST_PROBES]
+    amounts = np.flatnonzero((lows >= 0) & (lows < near_zero * highs))[:_MOST_PROBES]
     changed = np.resize(amounts, min(_MOST_PROBES, len(amounts) * inputs.shape[1]))
     probes = inputs[:, : len(changed) // max(len(amounts), 1) + 1].repeat(len(amounts), axis=1)[:, : len(changed)]
     probes[changed, np.arange(len(changed))] = 0

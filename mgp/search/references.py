@@ -12,7 +12,7 @@ from mgp.noise.classes import Bernoulli
 from mgp.noise.links import LOG
 from mgp.program.algebra import call
 from mgp.program.expression import Expression, Variable
-from mgp.rows import Rows
+from mgp.rows import Rows, mean_and_spread
 from mgp.search.method import Settings
 from mgp.search.proposal import Terms
 from mgp.search.working import working_rows
@@ -21,6 +21,7 @@ CONSTANT = Terms((), ())
 
 _RIDGES = np.r_[1e-14, 1e-10, np.geomspace(1e-7, 10, 17)].tolist()
 _PRIORS = (0.1, 1.0, 10.0)  # A classifier's: the precision of each standardised coefficient
+_LONG_TAIL = 6.0  # In standard deviations
 _MOST_COLUMNS, _MOST_WORK = 1000, 8e8  # The work of a fit is the rows times the square of the columns.
 
 
@@ -29,12 +30,20 @@ def references(rows: Rows, noise: Noise, settings: Settings) -> list[Terms]:
     distinct = sorted({values.tobytes(): place for place, values in reversed(list(enumerate(rows.inputs)))}.values())
     inputs = [Variable(place, bool(rows.inputs[place].min() >= 0)) for place in distinct]
     found = _ridge_regressions(inputs, rows, noise, settings.max_features)
+    if noise.link is LOG and any(map(_has_long_tail, rows.inputs)):
+        # The exponential of such an input soars just past its range, so this is not a formula to trust unseen.
+        found = [each._replace(freedom=1.0) for each in found]
     if noise.link is LOG and "power" in (settings.primitives or ["power"]):
         logs = [call("log", each) if _is_clear_of_zero(rows.inputs[each.column]) else each for each in inputs]
         powers = _ridge_regressions(logs, rows, noise, settings.max_features) if logs != inputs else []
         # A negative power soars just below the range, so it does not get the trust that a formula of no freedom does.
         found += [each._replace(freedom=1.0) for each in powers]
     return found
+
+
+def _has_long_tail(values: np.ndarray) -> bool:
+    mean, spread = mean_and_spread(values, np.ones(len(values)))
+    return bool(np.abs(values - mean).max() > _LONG_TAIL * spread and not np.isin(values, (0, 1)).all())
 
 
 def _is_clear_of_zero(values: np.ndarray) -> bool:

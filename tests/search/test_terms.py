@@ -144,9 +144,9 @@ def test_a_zero_or_a_gap_among_correlated_amounts_is_not_wild(seed):
 
 def test_the_core_refuses_a_searched_formula_that_explodes_at_zero():
     rng = np.random.default_rng(0)
-    x = rng.uniform(1, 100, (1, 200))
+    x = rng.uniform(30, 100, (1, 200))
     rows = rows_of(x, x[0] ** -0.3 * rng.lognormal(0, 0.3, 200))
-    bare, shifted = (call("log", linear([(Variable(0, True), 1.0)], shift)) for shift in (0.0, 1.0))
+    bare, shifted = (call("log", linear([(Variable(0, True), 1.0)], shift)) for shift in (0.0, 50.0))
     assert Fitter(rows)(Terms((bare,), (0.0,), 3.0), Relative()) is None
     assert Fitter(rows)(Terms((shifted,), (0.0,), 3.0), Relative())
 
