@@ -9,7 +9,6 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-import sympy
 
 from benchmarks.kept import completed
 from benchmarks.laws_problems import Problem, generator, is_law, passes_srbench, suite
@@ -24,25 +23,11 @@ def noisy_target(problem: Problem, options: argparse.Namespace) -> np.ndarray:
     return problem.y + options.noise * sizes * generator(problem.name, options.seed + 1).normal(size=len(problem.y))
 
 
-def by_mgp(problem: Problem, y: np.ndarray, options: argparse.Namespace) -> tuple[sympy.Expr, str]:
-    units = {"units": problem.units, "target_unit": problem.target_unit} if options.units else {}
-    model = FeatRegressor(random_state=options.seed, **units).fit(problem.X, y)
-    return model.to_sympy(), str(replace(model.formula_, digits=5))
-
-
-def by_rils_rols(problem: Problem, y: np.ndarray, options: argparse.Namespace) -> tuple[sympy.Expr, str]:
-    from rils_rols.rils_rols import RILSROLSRegressor
-
-    model = RILSROLSRegressor(max_fit_calls=10**9, max_time=60, random_state=options.seed)
-    model.fit(problem.X.to_numpy(), y)
-    names = {f"x{place}": sympy.Symbol(name) for place, name in enumerate(problem.X)}
-    formula = sympy.sympify(str(model.model_string()), names)
-    return formula, str(formula)
-
-
 def attempt(problem: Problem, options: argparse.Namespace) -> dict[str, object]:
+    units = {"units": problem.units, "target_unit": problem.target_unit} if options.units else {}
     y, start = noisy_target(problem, options), time.process_time()
-    formula, text = (by_rils_rols if options.peer else by_mgp)(problem, y, options)
+    model = FeatRegressor(random_state=options.seed, **units).fit(problem.X, y)
+    formula, text = model.to_sympy(), str(replace(model.formula_, digits=5))
     seconds = time.process_time() - start
     by_srbench = options.suite in ("srbench", "feynman") and passes_srbench(formula, problem)
     solved = by_srbench or is_law(formula, problem)
@@ -56,7 +41,6 @@ def main() -> None:
     parser.add_argument("--noise", type=float, default=0.0, help="as a share of the target's root mean square")
     parser.add_argument("--relative", action="store_true", help="make the noise a share of each row's own target")
     parser.add_argument("--units", action="store_true", help="give the units, which only feynman has")
-    parser.add_argument("--peer", action="store_true", help="run RILS-ROLS instead, for up to a minute a problem")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--every", type=int, default=1, help="take only every so many problems")
     parser.add_argument("--only", default="", help="a pattern that the problems' names must have")
@@ -67,9 +51,9 @@ def main() -> None:
 
     problems = dict(list(suite(options.suite, options.folder, options.seed))[:: options.every])
     cases = [{"problem": name, "seed": options.seed} for name in problems if re.search(options.only, name)]
-    flags = [flag for flag in ("relative", "units", "peer") if getattr(options, flag)]
+    flags = [flag for flag in ("relative", "units") if getattr(options, flag)]
     file = options.results / f"{'-'.join([options.suite, f'{options.noise:g}', *flags])}.csv"
-    kept = completed(file, cases, lambda problem, seed: attempt(problems[problem](), options), not options.peer)
+    kept = completed(file, cases, lambda problem, seed: attempt(problems[problem](), options))
     table = kept.merge(pd.DataFrame(cases))
     for name, group in (
         table.groupby(table.problem.str.split("-").str[0]) if options.suite == "classic" else [("All", table)]
