@@ -66,9 +66,19 @@ class Workers:
 
     def close(self) -> None:
         """End the actors. Ray itself is left running."""
-        for actor in [*self._idle, *self._starting.values(), *(actor for actor, _ in self._busy.values())]:
+        for actor in self._actors():
             self._ray.kill(actor)
         self._idle, self._starting, self._busy = [], {}, {}
+
+    def prepare_again(self, arguments: tuple) -> None:
+        """Have the same actors make their workers from other arguments, which spares starting new ones."""
+        actors = self._actors()
+        self._recipe = (self._recipe[0], self._ray.put(arguments))
+        self._idle, self._busy = [], {}
+        self._starting = {actor.prepare.remote(*self._recipe): actor for actor in actors}
+
+    def _actors(self) -> list[Any]:
+        return [*self._idle, *self._starting.values(), *(actor for actor, _ in self._busy.values())]
 
     def any_started(self) -> bool:
         if self._starting:

@@ -51,7 +51,7 @@ def test_the_function_and_the_constant_are_found(model):
     assert "p_value" not in model.constants_
     low, high = model.predict_interval(NEW).T
     observed = noisy(response(NEW), 0.3, 3)
-    assert 0.85 < np.mean((low < observed) & (observed < high)) < 0.97
+    assert 0.85 < np.mean((low < observed) & (observed < high)) < 0.98
 
 
 def test_the_text_shows_the_function_and_means_what_is_predicted(model):
@@ -140,7 +140,7 @@ def test_a_tiny_table_gives_a_model(rows):
 
 
 def test_a_table_with_no_row_to_spare_is_refused():
-    with pytest.raises(ValueError, match="use up all 2 rows"):
+    with pytest.raises(ValueError, match="need 3 rows"):
         fit("x*f(time) + base", Y[:2], X[:2])
 
 

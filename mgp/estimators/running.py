@@ -22,6 +22,7 @@ from mgp.search.checkpoint import Checkpoint
 from mgp.search.execution import Execution, Progress
 from mgp.search.method import Settings
 from mgp.search.outcome import Outcome, conclude
+from mgp.search.parallel import WorkerPool
 from mgp.search.schedule import Method
 
 CHECKPOINT_SECONDS = 5.0
@@ -83,10 +84,10 @@ class SearchRun:
     def _search(self, execution: Execution, started: float) -> None:
         estimator, progress, saved = self._estimator, self.state.progress, time.monotonic()
         hidden = None if estimator.verbose is None else not estimator.verbose
-        generations = execution.run(estimator.configure, estimator.n_jobs or 1, started, estimator.max_time)
-        with tqdm(total=estimator.max_evaluations, unit=" evaluations", disable=hidden, leave=False) as bar:
+        bar = tqdm(total=estimator.max_evaluations, unit=" evaluations", disable=hidden, leave=False)
+        with bar, WorkerPool(estimator.n_jobs or 1) as workers:
             try:
-                for _ in generations:
+                for _ in execution.run(estimator.configure, workers, started, estimator.max_time):
                     bar.update(progress.evaluations - bar.n)
                     if self._file and time.monotonic() - saved > CHECKPOINT_SECONDS:
                         checkpoint.write(self.state, self._file)
@@ -95,8 +96,6 @@ class SearchRun:
                 warnings.warn("The search was interrupted, so the model is the best one so far.", stacklevel=4)
                 execution.enter()
                 return  # The state may be half updated, so the last checkpoint stands.
-            finally:
-                generations.close()
         if self._file:
             checkpoint.write(self.state, self._file)
 

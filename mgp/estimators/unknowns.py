@@ -32,6 +32,7 @@ from mgp.search.default import DefaultMethod
 from mgp.search.execution import Execution, Progress
 from mgp.search.method import Settings
 from mgp.search.outcome import Outcome, front_of, rivals_of
+from mgp.search.parallel import WorkerPool
 from mgp.search.proposal import Law
 
 _SHARES = (0.15, 0.35, 0.5)  # Of the budget, by round. The first only has to bring the user's constants near.
@@ -128,7 +129,7 @@ class Backfitting:
         plan = self._plan._replace(phases=phases, settings=self._plan.settings._replace(noise="normal", sigma=None))
         noise, progress = Normal.of(rows.targets, rows.shares), Progress(seed)
         execution = Execution(plan, rows, [noise], progress)
-        for _ in execution.run(None, 1, time.monotonic(), seconds if math.isfinite(seconds) else None):
+        for _ in execution.run(None, WorkerPool(1), time.monotonic(), seconds if math.isfinite(seconds) else None):
             pass
         self.evaluations += progress.evaluations
         choice = execution.pool.choice(noise)

@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Callable, Generator
+from collections.abc import Callable, Iterator
 from functools import partial
 from random import Random
 
@@ -66,9 +66,7 @@ class Execution:
         if len(rows.targets) == 1 and settings.seeds:
             self._enter_seeds(noises[0])
 
-    def run(
-        self, configure: Configure, n_jobs: int, started: float, max_time: float | None
-    ) -> Generator[None, None, None]:
+    def run(self, configure: Configure, workers: WorkerPool, started: float, max_time: float | None) -> Iterator[None]:
         """Yield after each generation. A phase that an earlier run finished is only entered in the pool again."""
         settings, archives, spent = self._plan.settings, dict[object, list[Individual]](), 0
         for place, phase in enumerate(self._plan.phases):
@@ -89,9 +87,9 @@ class Execution:
             search = self._progress.searches.setdefault(place, Search(self._progress.seed + place))
             deadline = started + (max_time or setup.max_time)
             self._unentered = search, setup, aim.noise
-            with WorkerPool(setup, set_up, n_jobs) as workers:
-                for _ in search.evolve(setup, workers.breed_all, deadline):
-                    yield
+            workers.begin(setup, set_up)
+            for _ in search.evolve(setup, workers.breed_all, deadline):
+                yield
             self.enter()
             archives[phase.set_up, aim.noise.link], spent = search.archive, spent + search.evaluations
             if search.evaluations >= left or time.monotonic() > deadline:

@@ -29,11 +29,15 @@ def _make_worker(set_up: Callable[[], Setup]) -> Callable[[Batch], bytes]:
 
 
 class WorkerPool:
-    """Hands tasks to up to `n_jobs` actors, each of which calls `set_up` for a toolbox and columns of its own."""
+    """Hands tasks to up to `n_jobs` actors, which serve one phase after another."""
 
-    def __init__(self, setup: Setup, set_up: Callable[[], Setup], n_jobs: int) -> None:
-        self._breeder, self._set_up, self._n_jobs = Breeder(setup), set_up, n_jobs
+    def __init__(self, n_jobs: int) -> None:
+        self._n_jobs = n_jobs
         self._workers: Workers | None = None
+
+    def begin(self, setup: Setup, set_up: Callable[[], Setup]) -> None:
+        """Turn to a phase. Each actor that it needs calls `set_up` for a toolbox and columns of its own."""
+        self._breeder, self._set_up, self._is_prepared = Breeder(setup), set_up, False
         self._seconds, self._tasks = 0.0, 0  # Spent and done here
 
     def __enter__(self) -> Self:
@@ -60,11 +64,15 @@ class WorkerPool:
             yield child
 
     def _started_workers(self) -> Workers | None:
-        if self._workers is None:
+        if not (self._workers and self._is_prepared):
             wait = SECONDS_BEFORE_ACTORS if is_connected() else SECONDS_BEFORE_RAY
             if self._seconds <= max(wait, LEAST_SECONDS_PER_TASK * self._tasks):
                 return None
-            self._workers = Workers(_make_worker, (self._set_up,), self._n_jobs)
+            if self._workers:
+                self._workers.prepare_again((self._set_up,))
+            else:
+                self._workers = Workers(_make_worker, (self._set_up,), self._n_jobs)
+            self._is_prepared = True
         return self._workers if self._workers.any_started() else None
 
     def _breed_on(self, workers: Workers, tasks: list[Task]) -> Iterator[Individual | None]:
