@@ -86,14 +86,9 @@ class Pool:
         for noise in self.noises:
             if self.candidates(noise) and link in (None, noise.link):
                 winner = (choice := self.choice(noise)).winner
-                if (
-                    len(self.noises) == 1
-                    or not isinstance(noise := winner.noise, Robust)
-                    or self._is_contaminated(winner)
-                ):
-                    costs.append(
-                        (choice.cost(winner) + self._tuning.margin_of_a_noise * (type(noise) is not Normal), winner)
-                    )
+                if self._may_lead(winner):
+                    margin = self._tuning.margin_of_a_noise * (type(noise) is not Normal)
+                    costs.append((choice.cost(winner) + margin, winner))
         return min(costs, key=lambda pair: pair[0])[1] if costs else None
 
     def is_exact(self, candidate: Candidate) -> bool:
@@ -109,10 +104,11 @@ class Pool:
             null = noise.deviance(rows.targets, constant.mean)[0] @ rows.shares if constant else 1.0
         return candidate.deviance / null if null else 0.0
 
-    def _is_contaminated(self, candidate: Candidate) -> bool:
-        return isinstance(candidate.noise, Robust) and candidate.noise.is_called_for(
-            self.rows.targets, candidate.mean, self.rows.observations
-        )
+    def _may_lead(self, candidate: Candidate) -> bool:
+        """Robust noise that the user did not ask for needs outliers to call for it."""
+        if len(self.noises) == 1 or not isinstance(candidate.noise, Robust):
+            return True
+        return candidate.noise.is_called_for(self.rows.targets, candidate.mean, self.rows.observations)
 
     def _entry_of(self, candidate: Candidate) -> _Entry:
         return next(entry for entry, each in self._fitted[candidate.noise.name].items() if each is candidate)
