@@ -17,8 +17,8 @@ BreedAll = Callable[[list[Task]], Iterator[Individual | None]]
 class Search:
     """The state of a search. It can stop after any offspring, be pickled, and go on as if it had not stopped."""
 
-    def __init__(self, seed: int) -> None:
-        self.seed, self.rng = seed, Random(seed)
+    def __init__(self, seed: int, island: int = 0) -> None:
+        self.seed, self.rng, self.island = seed, Random(seed), island
         self.archive: list[Individual] = []
         self.evaluations = 0
         self.history: list[tuple[int, float]] = []  # The evaluations made, whenever the least training error fell
@@ -51,6 +51,12 @@ class Search:
             if time.monotonic() > deadline:
                 return
 
+    def take_in(self, migrants: list[Individual], to_breed: bool) -> None:
+        """Enter other islands' individuals in the archive, and if they are `to_breed`, in the population."""
+        self.archive = pareto_front(self.archive + migrants)
+        if to_breed and self.population:
+            self.population += migrants
+
     def _current_stage(self, setup: Setup) -> Stage | None:
         stage = self.stage
         if (
@@ -59,7 +65,7 @@ class Search:
             and self.evaluations - self.evaluations_before < stage.max_evaluations
         ):
             return stage
-        if stage := setup.next_stage(SearchState(self.stages, self.archive, setup.max_evaluations - self.evaluations)):
+        if stage := setup.next_stage(SearchState(self.stages, self.archive, self.island)):
             self.stages.append(stage.name)
             self._begin(stage)
         return stage

@@ -39,6 +39,12 @@ class Settings(NamedTuple):
     tuning: Tuning = Tuning()
     share: float = 1.0  # Of the toolbox's budget, for this phase
     starts: tuple[list[Tree], ...] = ()  # The archive of the toolbox's last phase
+    islands: int = 1  # The searches that run side by side in each phase
+
+    @property
+    def island_effort(self) -> float:
+        """What scales one island's budget and patience. Sizes and prices follow the whole `effort`."""
+        return self.effort / self.islands
 
     def functions(self, usual: tuple[str, ...]) -> tuple[Function, ...]:
         return built_in(usual if self.primitives is None else self.primitives) + self.own_primitives
@@ -73,7 +79,7 @@ class SearchState(NamedTuple):
 
     stages: list[str]  # The names of those that have run
     archive: list[Individual]
-    evaluations_left: int
+    island: int = 0  # Which of those that run side by side this is
 
 
 def only(stage: Stage | None) -> Callable[[SearchState], Stage | None]:
@@ -90,3 +96,5 @@ class Setup(NamedTuple):
     max_evaluations: int
     max_time: float = math.inf
     constant: Individual | None = None  # For a toolbox that has a `choose` step, which may pick it
+    migration_interval: int = 4000  # The evaluations that an island makes between exchanges
+    migrants_breed: bool = True  # Whether they join the population as well as the archive

@@ -46,7 +46,7 @@ def compile() -> None:
 
 def set_up(rows: Rows, settings: Settings) -> Setup:
     """With `settings.max_evaluations`, the search goes on until they are spent."""
-    tuning, effort, growth = settings.tuning, settings.effort, math.sqrt(settings.effort)
+    tuning, effort, growth = settings.tuning, settings.island_effort, math.sqrt(settings.effort)
     limits = Limits(
         settings.max_features or int(tuning.max_features * max(1, growth)),
         settings.max_depth or tuning.max_depth,

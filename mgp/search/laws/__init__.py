@@ -14,7 +14,7 @@ from mgp.search.laws.balancing import Balancer
 from mgp.search.laws.library import Library
 from mgp.search.laws.nodes import from_trees
 from mgp.search.laws.objective import Objective
-from mgp.search.laws.schedule import Schedule
+from mgp.search.laws.schedule import EVALUATIONS_OF_A_RUN, Schedule
 from mgp.search.laws.table import Table
 from mgp.search.laws.translation import Language
 from mgp.search.laws.variation import Variation
@@ -53,4 +53,11 @@ def set_up(rows: Rows, settings: Settings) -> Setup:
     toolbox.register("progress", population.progress)
     toolbox.register("express", objective.express)
     is_searchable = table.width and table.spread and table.length > 2
-    return Setup(toolbox, schedule if is_searchable else only(None), _CROSSOVER_RATE, sys.maxsize)
+    return Setup(
+        toolbox,
+        schedule if is_searchable else only(None),
+        _CROSSOVER_RATE,
+        sys.maxsize,
+        migration_interval=EVALUATIONS_OF_A_RUN,
+        migrants_breed=False,  # A restart is worth having only while it is kept from the best law so far.
+    )

@@ -18,12 +18,13 @@ from mgp.search.laws.table import Table
 from mgp.search.laws.themes import ALGEBRAIC, ANYTHING, EXPONENTIAL, LOGARITHMIC, PERIODIC, SATURATING, Theme, themed
 from mgp.search.method import SearchState, Settings, Stage
 
-_RUNS, _EVALUATIONS_OF_A_RUN, _POPULATION_SIZE = 60, 1200, 30
+_RUNS, EVALUATIONS_OF_A_RUN, _POPULATION_SIZE = 60, 1200, 30
 _PATIENCE, _LEAST_PROGRESS = 5, 0.1
 # Limits on complexity, beyond what the inputs take. Runs take turns at them, since long formulas crowd out short ones.
 _FIRST_LIMIT, _LIMITS, _ROOM_TO_GROW = 17, (13, 10, 17, 24, 13), 12
 _THEMES = (ANYTHING, EXPONENTIAL, ALGEBRAIC, ANYTHING, LOGARITHMIC, SATURATING, PERIODIC, ANYTHING, ANYTHING)
 _MAX_DEPTH, _TRIES = 12, 5
+_TURNS_APART = 10_007  # Of two islands. It is prime, so they are at different places in every cycle.
 
 
 class Schedule:
@@ -35,7 +36,7 @@ class Schedule:
         self._table, self._library, self._objective, self._seeds = table, library, objective, seeds
         self._earlier = [from_trees(each) for each in settings.starts]
         self._columns = max(table.width, len(settings.definitions))  # The table keeps only the promising ones.
-        self._effort, self._share = settings.effort, settings.share
+        self._effort, self._share = settings.island_effort, settings.share
         self.limits = Limits(1, _MAX_DEPTH, settings.max_size or math.inf)
 
     def __call__(self, state: SearchState) -> Stage | None:
@@ -46,7 +47,7 @@ class Schedule:
         if self._earlier and max(map(self._runs_deserved, self._earlier)) < 2:
             return None
         stage = self._run("laws", self._seeds + self._earlier + first_starts(self._table), _FIRST_LIMIT)
-        return stage._replace(max_evaluations=_EVALUATIONS_OF_A_RUN * min(1.0, _RUNS * self._share * self._effort))
+        return stage._replace(max_evaluations=EVALUATIONS_OF_A_RUN * min(1.0, _RUNS * self._share * self._effort))
 
     def _later_run(self, state: SearchState) -> Stage | None:
         ranked = sorted(state.archive, key=lambda each: description_length(each, self._table.length))
@@ -56,13 +57,14 @@ class Schedule:
         # A run is named after the law that it has to beat, so the names tell how many have failed to.
         name = f"laws, to beat an error of {error:.2g} at a complexity of {complexity:.0f}"
         runs, failures = len(state.stages), len(list(takewhile(name.__eq__, reversed(state.stages))))
+        turn = runs + state.island * _TURNS_APART
         if error > EXACT:
             is_confirmed = failures >= self._confirmations(complexity) and self._objective.leaves_noise(law)
-            return None if is_confirmed or runs >= self._runs_deserved(law) else self._restart(name, runs, ranked)
+            return None if is_confirmed or runs >= self._runs_deserved(law) else self._restart(name, turn, ranked)
         # An exact law is first shortened. If it stays long, it may be a close approximation of a shorter one.
         if failures >= (complexity - 6 - self._table.width) / 2.5:
             return None
-        return self._restart(name, runs, ranked) if failures else self._run(name, [law], complexity)
+        return self._restart(name, turn, ranked) if failures else self._run(name, [law], complexity)
 
     def _restart(self, name: str, runs: int, ranked: list[Individual]) -> Stage:
         """Begin afresh, or now and then go on from what is known: the best law of the theme, or any few."""
@@ -97,4 +99,4 @@ class Schedule:
     def _run(self, name: str, starts: list[Factor], limit: float, theme: Theme = ANYTHING) -> Stage:
         trees = [[themed(starts[place % len(starts)], theme)] for place in range(max(_POPULATION_SIZE, len(starts)))]
         limits = self.limits._replace(max_size=min(self.limits.max_size, limit + 1.5 * self._table.width))
-        return Stage(name, trees, limits, len(trees), _EVALUATIONS_OF_A_RUN, _PATIENCE, _LEAST_PROGRESS)
+        return Stage(name, trees, limits, len(trees), EVALUATIONS_OF_A_RUN, _PATIENCE, _LEAST_PROGRESS)

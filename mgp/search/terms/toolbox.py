@@ -36,8 +36,8 @@ def set_up(rows: Rows, settings: Settings) -> Setup:
         (settings.max_size or math.inf) / len(rows.targets),
     )
     fitter = Fitter(rows, settings, limits)
-    budget = math.ceil(settings.effort * settings.share * tuning.evaluations)
-    patience = math.ceil(settings.effort * tuning.patience / tuning.population_size)
+    budget = math.ceil(settings.island_effort * settings.share * tuning.evaluations)
+    patience = math.ceil(settings.island_effort * tuning.patience / tuning.population_size)
     forward = Stage(
         "forward", list(settings.starts[-1:]), limits, tuning.population_size, budget, patience, _LEAST_PROGRESS
     )
@@ -49,6 +49,7 @@ def set_up(rows: Rows, settings: Settings) -> Setup:
         next_stage=partial(_next_stage, fitter, forward),
         crossover_rate=tuning.crossover_rate,
         max_evaluations=settings.max_evaluations or most,
+        migration_interval=tuning.patience,
     )
 
 
