@@ -10,7 +10,7 @@ from typing import Any
 import cloudpickle
 from deap import creator
 
-from mgp.cluster.session import connect
+from mgp.cluster.session import connect, cpu_count
 from mgp.cluster.workers import capacity_timeout, no_capacity
 
 _CHUNKS_PER_CPU = 4  # A call costs about a millisecond; a few chunks each still even out slow items.
@@ -77,7 +77,7 @@ def ray_map(function: Callable[..., Any], *iterables: Iterable[Any]) -> list[Any
     ray = connect()
     made = [value for value in vars(creator).values() if isinstance(value, creator.MetaCreator)]
     setting, apply = ray.put(_pickled((made, function))), ray.remote(_apply)
-    size = -(-len(items) // (_CHUNKS_PER_CPU * max(1, int(ray.cluster_resources().get("CPU", 0)))))
+    size = -(-len(items) // (_CHUNKS_PER_CPU * cpu_count()))
     references = [apply.remote(setting, _pickled(items[start : start + size])) for start in range(0, len(items), size)]
     last_staffed = time.monotonic()
     while ray.wait(references, num_returns=len(references), timeout=1)[1]:

@@ -59,6 +59,11 @@ def connect() -> Any:
     return sys.modules["ray"]
 
 
+def cpu_count() -> int:
+    """Count the CPUs that have joined the cluster, but at least one."""
+    return max(1, int(connect().cluster_resources().get("CPU", 0)))
+
+
 def _start(address: str | None, private: bool) -> None:
     import joblib
     import ray

@@ -5,9 +5,10 @@ import os
 import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
+from itertools import islice
 from typing import Any, NamedTuple, Self
 
-from mgp.cluster.session import ClusterError, connect
+from mgp.cluster.session import ClusterError, connect, cpu_count
 
 _MOST_DEATHS = 4  # A batch that has killed this many actors is taken to be the cause.
 _POLL_SECONDS = 1.0
@@ -53,8 +54,9 @@ class Workers:
         self._idle: list[Any] = []
         self._starting: dict[Any, Any] = {}
         self._busy: dict[Any, tuple[Any, _Job]] = {}
+        self._waiting: deque[_Job] = deque()
         self._failed_starts = 0
-        self.count = count if count > 0 else max(1, int(ray.cluster_resources().get("CPU", 0)))
+        self.count = count if count > 0 else cpu_count()
         for _ in range(self.count):
             self._start_actor()
 
@@ -80,42 +82,44 @@ class Workers:
     def _actors(self) -> list[Any]:
         return [*self._idle, *self._starting.values(), *(actor for actor, _ in self._busy.values())]
 
-    def any_started(self) -> bool:
-        if self._starting:
-            for reference in self._ray.wait(list(self._starting), num_returns=len(self._starting), timeout=0)[0]:
-                self._welcome(reference)
-        return bool(self._idle or self._busy)
+    @property
+    def has_work(self) -> bool:
+        return bool(self._waiting or self._busy)
 
     def run(self, batches: Iterable[Any]) -> Iterator[tuple[Any, Any]]:
         """Yield each batch with its result, once, in order of finishing. Batches are drawn as actors come free."""
-        fresh = map(_Job, batches)
-        waiting: deque[_Job] = deque()
-        last_staffed = time.monotonic()
-        while self._dispatch(waiting, fresh):
-            if self._busy:
+        fresh, last_staffed = iter(batches), time.monotonic()
+        while True:
+            if not self.has_work:
+                self._waiting.extend(map(_Job, islice(fresh, 1)))
+            if not self.has_work:
+                return
+            if self._busy or self._idle:
                 last_staffed = time.monotonic()
             elif time.monotonic() - last_staffed > capacity_timeout():
                 raise no_capacity()
-            for reference in self._ray.wait([*self._busy, *self._starting], timeout=_POLL_SECONDS)[0]:
-                if reference in self._starting:
-                    self._welcome(reference)
-                else:
-                    yield from self._collect(reference, waiting, fresh)
+            yield from self.poll(fresh, wait=True)
 
-    def _dispatch(self, waiting: deque[_Job], fresh: Iterator[_Job]) -> bool:
-        """Give every idle actor a job, and say whether any work remains."""
-        while self._idle or not (waiting or self._busy):
-            job = waiting.popleft() if waiting else next(fresh, None)
-            if job is None:
-                break
-            if self._idle:
-                actor = self._idle.pop()
-                self._busy[actor.work.remote(job.batch)] = actor, job
+    def poll(self, batches: Iterator[Any], wait: bool) -> Iterator[tuple[Any, Any]]:
+        """Hand batches to the idle actors, and yield one that has finished, if any has, with its result."""
+        self._dispatch(batches)
+        for reference in self._ray.wait([*self._busy, *self._starting], timeout=_POLL_SECONDS * wait)[0]:
+            if reference in self._starting:
+                self._welcome(reference)
             else:
-                waiting.append(job)
-        return bool(waiting or self._busy)
+                yield from self._collect(reference, batches)
 
-    def _collect(self, reference: Any, waiting: deque[_Job], fresh: Iterator[_Job]) -> Iterator[tuple[Any, Any]]:
+    def take_back(self) -> list[Any]:
+        """Return the batches whose actors have died, for a caller that can do them itself."""
+        lost, self._waiting = self._waiting, deque()
+        return [job.batch for job in lost]
+
+    def _dispatch(self, batches: Iterator[Any]) -> None:
+        while self._idle and (job := self._waiting.popleft() if self._waiting else next(map(_Job, batches), None)):
+            actor = self._idle.pop()
+            self._busy[actor.work.remote(job.batch)] = actor, job
+
+    def _collect(self, reference: Any, batches: Iterator[Any]) -> Iterator[tuple[Any, Any]]:
         actor, job = self._busy[reference]
         try:
             result = self._get(reference)
@@ -126,11 +130,11 @@ class Workers:
                 raise ClusterError(
                     f"{_MOST_DEATHS} workers died on the same batch of work. The last: {death}"
                 ) from None
-            waiting.append(_Job(job.batch, job.deaths + 1))
+            self._waiting.append(_Job(job.batch, job.deaths + 1))
             self._start_actor()
             return
         self._idle.append(self._busy.pop(reference)[0])
-        self._dispatch(waiting, fresh)  # The actor works on while the caller handles the result.
+        self._dispatch(batches)  # The actor works on while the caller handles the result.
         yield job.batch, result
 
     def _start_actor(self) -> None:

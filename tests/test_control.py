@@ -28,7 +28,7 @@ def test_the_papers_search_tunes_the_edges_of_an_own_primitive_and_not_its_const
     settings = {"primitives": [], "own_primitives": {"bump": "b/(7 + a^2)"}, "max_depth": 1, "max_features": 1}
     model = FeatRegressor.from_paper(population_size=40, generations=10, random_state=0, **settings)
     model.set_params(warm_start=True).fit(x, x[:, 1] / (1 + x[:, 0] ** 2))
-    member = model._state.progress.searches[0].archive[-1]
+    member = model._state.progress.phases[0].archive[-1]
     assert member[0][0].name == "bump"
     assert abs(member[0][1].weight) > 1
     assert member[0][0].code == type(member[0][0])(member[0][0].symbol).code
@@ -98,7 +98,7 @@ def test_a_killed_fit_resumes_from_its_checkpoint(tmp_path, monkeypatch):
     assert not calls
 
 
-@pytest.mark.parametrize("content", [b"my notes", b"mgp checkpoint 2\n" + pickle.dumps(print)])
+@pytest.mark.parametrize("content", [b"my notes", b"mgp checkpoint 3\n" + pickle.dumps(print)])
 def test_a_file_that_is_no_checkpoint_is_refused_and_untouched(tmp_path, content):
     (tmp_path / "fit").write_bytes(content)
     with pytest.raises(ValueError, match="checkpoint"):

@@ -4,14 +4,15 @@ import hashlib
 import pickle
 import time
 import warnings
+from contextlib import closing
 from numbers import Integral
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from tqdm import tqdm
 
 from mgp.checks import check_number
+from mgp.estimators.progress_bar import ProgressBar
 from mgp.files import check_writable
 from mgp.identity import identity
 from mgp.model.formula import Formula
@@ -66,7 +67,7 @@ class SearchRun:
         settings = plan.settings
         noises = [class_noise(rows)] if blank.classes else possible_noises(settings.noise, rows, bool(settings.sigma))
         execution = Execution(plan, rows, noises, progress)
-        self._search(execution, started)
+        self._search(execution, started, blank)
         if estimator.max_time and time.monotonic() > started + estimator.max_time and not progress.has_evolved:
             warnings.warn(
                 f"max_time={estimator.max_time:g} left no time to search on a table of this size, so the formula is "
@@ -81,14 +82,13 @@ class SearchRun:
             )
             return conclude(execution.pool, execution.finalists, rows, settings, blank)
 
-    def _search(self, execution: Execution, started: float) -> None:
+    def _search(self, execution: Execution, started: float, blank: Formula) -> None:
         estimator, progress, saved = self._estimator, self.state.progress, time.monotonic()
-        hidden = None if estimator.verbose is None else not estimator.verbose
-        bar = tqdm(total=estimator.max_evaluations, unit=" evaluations", disable=hidden, leave=False)
-        with bar, WorkerPool(estimator.n_jobs or 1) as workers:
+        bar = ProgressBar(execution, blank, estimator.max_evaluations, estimator.verbose)
+        with closing(bar), WorkerPool(estimator.n_jobs or 1) as workers:
             try:
                 for _ in execution.run(estimator.configure, workers, started, estimator.max_time):
-                    bar.update(progress.evaluations - bar.n)
+                    bar.show(progress.evaluations)
                     if self._file and time.monotonic() - saved > CHECKPOINT_SECONDS:
                         checkpoint.write(self.state, self._file)
                         saved = time.monotonic()

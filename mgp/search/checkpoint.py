@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from mgp.files import write_atomically
 from mgp.search.execution import Progress
 
-_HEADER = b"mgp checkpoint 2\n"
+_HEADER = b"mgp checkpoint 3\n"
 # Unpickling can call whatever it names, so it may name only these.
 _ALLOWED = {
     "mgp.program.individual": {"Fit", "Individual", "Limits", "Losses"},
@@ -17,6 +17,7 @@ _ALLOWED = {
     "mgp.search.breeder": {"Task"},
     "mgp.search.checkpoint": {"Checkpoint"},
     "mgp.search.execution": {"Progress"},
+    "mgp.search.islands": {"Islands"},
     "mgp.search.laws.nodes": {"Factor", "Term"},
     "mgp.search.laws.themes": {"Theme"},
     "mgp.search.loop": {"Search"},

@@ -7,6 +7,7 @@ from functools import partial
 from mgp.noise.links import IDENTITY, LOG
 from mgp.search import features, laws, terms
 from mgp.search.features.toolbox import smooth
+from mgp.search.islands import islands_for
 from mgp.search.laws.aims import unless_settled
 from mgp.search.method import Settings
 from mgp.search.schedule import Phase, Plan, at_constant, at_leader, at_target
@@ -47,6 +48,7 @@ class DefaultMethod:
     def plan(self, settings: Settings, is_classifier: bool) -> Plan:
         smooth(settings.functions(()))
         most_rows = int(self.tuning.most_rows * max(1, math.sqrt(settings.effort)))
+        settings = settings._replace(islands=islands_for(settings.effort))
         if is_classifier:
             return Plan(CLASSIFICATION, settings._replace(tuning=self.tuning.for_classes()), most_rows)
         return Plan(WITH_UNITS if settings.dimensions else REGRESSION, settings._replace(tuning=self.tuning), most_rows)

@@ -14,7 +14,7 @@ from mgp.program.algebra import as_sum
 from mgp.program.individual import Individual
 from mgp.rows import Rows
 from mgp.search.candidates import Candidate
-from mgp.search.loop import Search
+from mgp.search.islands import Islands
 from mgp.search.method import Settings, Setup
 from mgp.search.parallel import WorkerPool
 from mgp.search.pool import Pool
@@ -28,29 +28,32 @@ _MOST_SLOW_FITS = 12  # Of a phase's archive, where a fit takes many steps of re
 
 
 class Progress:
-    """All that a fit needs to go on: the search of each phase that has begun. The pool is made again from them."""
+    """All that a fit needs to go on: the islands of each phase that has begun. The pool is made again from them."""
 
     def __init__(self, seed: int) -> None:
         self.seed = seed
-        self.searches: dict[int, Search] = {}
+        self.phases: dict[int, Islands] = {}
 
     @property
     def evaluations(self) -> int:
-        return sum(search.evaluations for search in self.searches.values())
+        return sum(islands.evaluations for islands in self.phases.values())
 
     @property
     def has_evolved(self) -> bool:
         """Whether any search has got past its first population."""
-        return any(search.generation or len(search.stages) > 1 for search in self.searches.values())
+        searches = [search for islands in self.phases.values() for search in islands.searches]
+        return any(search.generation or len(search.stages) > 1 for search in searches)
 
     @property
     def history(self) -> list[tuple[int, float]]:
         """The evaluations made, whenever the least training error fell."""
         history: list[tuple[int, float]] = []
         before = 0
-        for search in self.searches.values():
-            history += [(before + at, error) for at, error in search.history if not history or error < history[-1][1]]
-            before += search.evaluations
+        for islands in self.phases.values():
+            for at, error in islands.improvements:
+                if not history or error < history[-1][1]:
+                    history.append((before + at, error))
+            before += islands.evaluations
         return history
 
 
@@ -59,7 +62,7 @@ class Execution:
         self._plan, self._progress, settings = plan, progress, plan.settings
         self.pool = pool = Pool(rows.take(slice(plan.most_rows)), noises, settings)
         self.finalists: list[Candidate] = []  # What the toolboxes' own `choose` steps have picked
-        self._unentered: tuple[Search, Setup, Noise] | None = None
+        self._unentered: tuple[Islands, Setup, Noise] | None = None
         for noise in {noise.link: noise for noise in reversed(noises)}.values():
             if plan.has_references and pool.has_link(noise):
                 pool.add(references(pool.rows, noise, settings), noise)
@@ -67,7 +70,7 @@ class Execution:
             self._enter_seeds(noises[0])
 
     def run(self, configure: Configure, workers: WorkerPool, started: float, max_time: float | None) -> Iterator[None]:
-        """Yield after each generation. A phase that an earlier run finished is only entered in the pool again."""
+        """Yield now and then. A phase that an earlier run finished is only entered in the pool again."""
         settings, archives, spent = self._plan.settings, dict[object, list[Individual]](), 0
         for place, phase in enumerate(self._plan.phases):
             if (leader := self.pool.leader()) and self.pool.is_exact(leader) and settings.seeks_laws:
@@ -83,23 +86,22 @@ class Execution:
             )
             set_up = partial(_configured, phase, aim.rows, own, configure)
             setup = set_up()
-            setup = setup._replace(max_evaluations=int(min(setup.max_evaluations, left)))
-            search = self._progress.searches.setdefault(place, Search(self._progress.seed + place))
+            islands = self._progress.phases.setdefault(place, Islands(self._progress.seed + place, settings.islands))
             deadline = started + (max_time or setup.max_time)
-            self._unentered = search, setup, aim.noise
-            workers.begin(setup, set_up)
-            for _ in search.evolve(setup, workers.breed_all, deadline):
+            self._unentered = islands, setup, aim.noise
+            workers.begin(setup, set_up, settings.islands)
+            for _ in islands.evolve(setup, workers, left, deadline):
                 yield
             self.enter()
-            archives[phase.set_up, aim.noise.link], spent = search.archive, spent + search.evaluations
-            if search.evaluations >= left or time.monotonic() > deadline:
+            archives[phase.set_up, aim.noise.link], spent = islands.archive, spent + islands.evaluations
+            if islands.evaluations >= left or time.monotonic() > deadline:
                 return
 
     def enter(self) -> None:
         """Add the archive of the phase that has just ended, or been interrupted, to the pool."""
         if self._unentered:
-            search, setup, noise = self._unentered
-            members, toolbox = search.archive, setup.toolbox
+            islands, setup, noise = self._unentered
+            members, toolbox = islands.archive, setup.toolbox
             if hasattr(toolbox, "choose"):
                 members = [setup.constant, *members] if setup.constant is not None else members
             elif noise.name != "normal":
@@ -110,6 +112,18 @@ class Execution:
                 picked = seeded(toolbox.choose)([each for each in members if id(each) in allowed], rng=Random(0))
                 self.finalists.append(allowed[id(picked)])
             self._unentered = None
+
+    def best_so_far(self) -> Candidate | None:
+        """Return the best of the pool and of a few of the running phase's archive, and change neither."""
+        leader = self.pool.leader()
+        if not (leader and self._unentered):
+            return leader
+        islands, setup, noise = self._unentered
+        archive = islands.archive[::-1]
+        glimpsed = archive[: len(archive) // 2 + 1 : len(archive) // 6 + 1]
+        fitted = [self.pool.fitter(setup.toolbox.express(member), noise) for member in glimpsed]
+        admitted = [each for each in fitted if each and self._plan.settings.admit(each.expressions)]
+        return min([leader, *admitted], key=self.pool.choice(leader.noise).cost)
 
     def _enter_seeds(self, noise: Noise) -> None:
         """A seed competes with all its constants refitted, with new coefficients on its terms, and with both."""

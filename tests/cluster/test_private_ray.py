@@ -68,9 +68,8 @@ from mgp import FeatRegressor
 from tests.support import table
 
 def use_workers_at_once(toolbox):
-    from mgp.search import parallel
-    parallel.SECONDS_BEFORE_RAY = parallel.SECONDS_BEFORE_ACTORS = parallel.LEAST_SECONDS_PER_TASK = 0
-    parallel.Workers.any_started = lambda self: True
+    from tests.cluster.eager import use_actors_at_once
+    use_actors_at_once(setattr)
 
 model = FeatRegressor(max_evaluations=200, random_state=0, configure=use_workers_at_once)
 search = GridSearchCV(model, {"n_jobs": [2, 1]}, cv=2, n_jobs=2, refit=False, error_score="raise").fit(*table())

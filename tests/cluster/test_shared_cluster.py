@@ -17,7 +17,9 @@ from mgp import FeatRegressor, Study
 from mgp.baselines import GP
 from mgp.cluster import ClusterError, connect, ray_map, session
 from mgp.operators import sel_lexicase
-from mgp.search import parallel
+from tests.cluster.eager import use_actors_at_once
+from tests.search.test_islands import model as on_islands
+from tests.search.test_islands import same_fit
 from tests.studies.systems import PROBLEMS, Dice, Dying
 from tests.support import table
 
@@ -73,9 +75,7 @@ def test_models_bred_on_actors_are_identical(make, jobs, monkeypatch):
             ),
         )
 
-    monkeypatch.setattr(parallel, "SECONDS_BEFORE_ACTORS", 0)
-    monkeypatch.setattr(parallel, "LEAST_SECONDS_PER_TASK", 0)
-    monkeypatch.setattr(parallel.Workers, "any_started", lambda self: True)
+    use_actors_at_once(monkeypatch.setattr)
     processes, settings = set(), {"max_evaluations": 500, "population_size": 50, "random_state": 0}
     here, there = (make(n_jobs=count, configure=configure, **settings).fit(*table()) for count in (1, jobs))
     assert there.front_ == here.front_
@@ -87,6 +87,26 @@ def lives(tmp_path, count):
     for life in range(count):
         (folder / str(life)).touch()
     return folder
+
+
+def test_islands_on_actors_give_the_same_model_though_an_actor_dies(tmp_path, monkeypatch):
+    folder, driver = lives(tmp_path, 1), os.getpid()
+
+    def configure(toolbox):
+        def surviving(individuals, k, rng, survive=toolbox.survive):
+            if os.getpid() != driver:
+                (tmp_path / str(os.getpid())).touch()
+                for life in folder.iterdir():
+                    life.unlink()
+                    os.kill(os.getpid(), signal.SIGKILL)
+            return survive(individuals, k, rng=rng)
+
+        toolbox.register("survive", surviving)
+
+    use_actors_at_once(monkeypatch.setattr)
+    here, there = (on_islands(n_jobs=count, configure=configure).fit(*table(120)) for count in (1, 2))
+    assert same_fit(here, there)
+    assert len(list(tmp_path.glob("[0-9]*"))) == 2
 
 
 def test_killed_actors_lose_and_double_nothing(tmp_path):

@@ -120,7 +120,7 @@ def test_children_are_well_formed_of_the_chosen_primitives_and_parents_unchanged
     setup = set_up(distinct_rows(X.T, [y], np.ones(60), 0), Settings(primitives=tuple(names)))
     toolbox, rng = setup.toolbox, random.Random(seed)
     tune = partial(toolbox.tune, parent=None)
-    parents = [tune(trees) for trees in setup.next_stage(SearchState([], [], 1)).starts]
+    parents = [tune(trees) for trees in setup.next_stage(SearchState([], [])).starts]
     for _ in range(150):
         family = rng.sample(parents, rng.choice((1, 1, 1, 2)))
         before = [list(map(str, parent)) for parent in family]
