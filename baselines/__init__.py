@@ -1,6 +1,8 @@
 """GP, GEP, CGP, hill climbers and linear forecasters, defined by DEAP toolboxes and run as compiled code."""
 
 from mgp.baselines.autoregression import AR
+from mgp.baselines.gsgp import GSGP
+from mgp.baselines.mrgp import MRGP
 from mgp.baselines.papers import autoregressive_systems, comparison_systems, paper_systems
 from mgp.baselines.program import Program
 from mgp.baselines.result import Result, success_rate
@@ -12,6 +14,8 @@ __all__ = [
     "CGP",
     "GEP",
     "GP",
+    "GSGP",
+    "MRGP",
     "SIHC",
     "Program",
     "Result",

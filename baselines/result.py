@@ -23,9 +23,8 @@ class Result:
     @property
     def curve(self) -> np.ndarray:
         """The best error after each evaluation."""
-        curve = np.full(self.evaluations, np.inf)
-        curve[self.improvements["evaluation"] - 1] = self.improvements["error"]
-        return np.minimum.accumulate(curve)
+        spans = np.diff(self.improvements["evaluation"], prepend=1, append=self.evaluations + 1)
+        return np.repeat([np.inf, *self.improvements["error"]], spans)
 
     def predict(self, X: ArrayLike) -> np.ndarray:
         return self.program.predict(X)

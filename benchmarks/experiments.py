@@ -10,6 +10,8 @@ from itertools import product
 from pathlib import Path
 from typing import NamedTuple
 
+import pandas as pd
+
 from benchmarks import experiments_reports as reports
 from benchmarks.protocol import RESULTS, find_sets
 from mgp import FeatRegressor, compare
@@ -58,23 +60,29 @@ class Experiment(NamedTuple):
     report: Callable
     group: str
     population: int
+    generations: int
     splits: int
 
 
 EXPERIMENTS = {
-    "crossovers": Experiment(crossovers, reports.crossovers, "paper", 100, 10),
-    "variants": Experiment(variants, reports.variants, "pmlb", 200, 1),
-    "schemes": Experiment(schemes, reports.schemes, "pmlb", 100, 1),
-    "sweeps": Experiment(sweeps, reports.sweeps, "paper", 50, 1),
-    "grid": Experiment(grid, reports.grid, "paper", 50, 1),
+    "crossovers": Experiment(crossovers, reports.crossovers, "paper", 500, 100, 5),
+    "variants": Experiment(variants, reports.variants, "pmlb", 200, 50, 1),
+    "schemes": Experiment(schemes, reports.schemes, "pmlb", 100, 50, 1),
+    "sweeps": Experiment(sweeps, reports.sweeps, "paper", 50, 50, 1),
+    "grid": Experiment(grid, reports.grid, "paper", 50, 50, 1),
 }
 
 
 def run(experiment, options):
     tables, is_pmlb = find_sets(options.data, experiment.group), experiment.group == "pmlb"
-    budget = {"population_size": options.population or experiment.population, "generations": options.generations}
+    methods = experiment.methods(
+        {
+            "population_size": options.population or experiment.population,
+            "generations": options.generations or experiment.generations,
+        }
+    )
     return compare(
-        experiment.methods(budget),
+        {name: methods.get(name, name) for name in options.methods or methods},
         dict(list(tables.items())[:: options.every if is_pmlb else 1]),
         splits=options.splits or experiment.splits,
         max_rows=options.max_rows if is_pmlb else 10_000,
@@ -88,8 +96,9 @@ def main():
     parser.add_argument("names", nargs="+", choices=EXPERIMENTS)
     parser.add_argument("--data", type=Path, help="a folder that holds paper/ and pmlb/")
     parser.add_argument("--population", type=int, help="the paper has 500")
-    parser.add_argument("--generations", type=int, default=50, help="the paper has 100, and 200 on PMLB")
+    parser.add_argument("--generations", type=int, help="the paper has 100, and 200 on PMLB")
     parser.add_argument("--splits", type=int)
+    parser.add_argument("--methods", nargs="+", metavar="NAME", help="fit only these, and keep the others' runs")
     parser.add_argument("--every", type=int, default=3, help="take one in so many of the PMLB sets")
     parser.add_argument("--max-rows", type=int, default=1000, help="of a PMLB set")
     parser.add_argument("--jobs", type=int, default=-1, help="Ray workers; 1 runs without Ray")
@@ -99,7 +108,10 @@ def main():
         experiment, kept = EXPERIMENTS[name], RESULTS / "experiments" / f"{name}.csv"
         if options.data:
             kept.parent.mkdir(exist_ok=True)
-            run(experiment, options).runs.to_csv(kept, index=False, float_format="%.6g")
+            runs = run(experiment, options).runs
+            if options.methods and kept.exists():
+                runs = pd.concat([Comparison.read_csv(kept).runs.query("method not in @options.methods"), runs])
+            runs.to_csv(kept, index=False, float_format="%.6g")
         elif not kept.exists():
             parser.error(f"no runs of {name} are kept, so it needs --data")
         print(f"\n== {name}")

@@ -9,7 +9,8 @@ from mgp.cli.layout import add_layout_options, layout_of
 from mgp.files import COMPARISON, PLOT, check_writable
 
 _METHODS = """mgp (the default search); feat, resxo, stagexo, corr, cn (as published); elasticnet, kernel-ridge, mlp,
-random-forest, xgboost, eplex, afp; or any scikit-learn regressor as module:name, such as sklearn.svm:SVR"""
+random-forest, xgboost, eplex, eplex-1m, afp, gsgp, mrgp; or any scikit-learn regressor as module:name,
+such as sklearn.svm:SVR"""
 _OUTPUTS = {COMPARISON: ("runs.csv", "summary.csv", "wilcoxon.csv"), PLOT: ("summary.png", "tables.png")}
 
 

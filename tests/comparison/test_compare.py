@@ -1,5 +1,6 @@
 import itertools
 import sys
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -7,7 +8,7 @@ import pytest
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.ensemble import GradientBoostingRegressor, StackingRegressor
 from sklearn.linear_model import LinearRegression
-from sklearn.model_selection import GridSearchCV
+from sklearn.model_selection import GridSearchCV, ParameterGrid
 from sklearn.neighbors import KNeighborsRegressor
 from sklearn.neural_network import MLPRegressor
 from sklearn.pipeline import make_pipeline
@@ -134,11 +135,30 @@ def test_gaps_are_filled_from_the_training_rows_and_text_becomes_indicators(one_
     assert Spy.seen.shape == (45, 5) and set(is_blue) == {0, 1}
 
 
+def on_a_small_budget(name):
+    method = named_method(name)
+    core = method.regressor[-1] if name in ("mlp", "eplex-1m", "gsgp", "mrgp") else None
+    if name == "mlp":
+        core.set_params(n_iter=4, estimator__max_iter=100, param_distributions=core.param_distributions[0])
+    elif name == "gsgp":
+        core.param_grid["system"] = core.param_grid["system"][-2:]
+    elif core is not None:
+        core.system = replace(core.system, population_size=200, generations=20)
+    return method
+
+
+def test_the_networks_grid_is_the_papers():
+    search = named_method("mlp").regressor[-1]
+    grid = pd.DataFrame(ParameterGrid(search.param_distributions))
+    assert search.n_iter == len(grid) == 3 * 3 * 3 * (1 + 3)
+    assert grid.alpha.max() == 0.001 and grid.hidden_layer_sizes.map(len).max() == 6
+
+
 @pytest.mark.parametrize("name", [name for name in METHODS if name not in VARIANTS])
 def test_each_named_method_learns_and_has_a_size(name, one_fit):
     if name == "xgboost":
         pytest.importorskip("xgboost")
-    run = one_fit(name, frame().assign(target=lambda table: 1e4 + 50 * table.a * table.b))[0]
+    run = one_fit(on_a_small_budget(name), frame().assign(target=lambda table: 1e4 + 50 * table.a * table.b))[0]
     assert run.r2 > 0.75
     assert pd.isna(run["size"]) == (name == "kernel-ridge")
 
