@@ -5,8 +5,10 @@ from mgp.problems.generators import majority, multiplexer, parity, random_boolea
 from mgp.problems.gsod import read_gsod
 from mgp.problems.measures import nbrf
 from mgp.problems.problem import BooleanProblem, Problem, RegressionProblem
+from mgp.problems.suites import SUITES, suite
 
 __all__ = [
+    "SUITES",
     "BooleanProblem",
     "ForecastProblem",
     "Problem",
@@ -19,4 +21,5 @@ __all__ = [
     "random_rational",
     "rational_problem",
     "read_gsod",
+    "suite",
 ]

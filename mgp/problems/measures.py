@@ -30,6 +30,15 @@ def nbrf(target: ArrayLike, output: ArrayLike) -> float:
     return float(np.abs(standardise(target) - standardise(output)).sum())
 
 
+def rmse(target: np.ndarray, output: ArrayLike) -> float:
+    """The root mean squared error. It is 0 where only rounding is left, and infinite if an output is not finite."""
+    if np.shape(target) != np.shape(output):
+        raise ValueError(f"The target has the shape {np.shape(target)}, but the output has {np.shape(output)}")
+    with np.errstate(all="ignore"):
+        error = float(np.fmin(np.sqrt(np.square(output - target).mean()), np.inf))
+        return 0.0 if error < _ROUNDING_NOISE * np.abs(target).mean() else error
+
+
 def mean_squared_correlation(correlations: np.ndarray) -> float:
     """Eq. 4 of La Cava and Moore (2020), over the pairs of features."""
     count = len(correlations)

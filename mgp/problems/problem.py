@@ -20,6 +20,7 @@ class Problem:
     y: np.ndarray
     names: tuple[str, ...]
     tolerance: float  # The largest error that counts as a success
+    test: "Problem | None" = None  # Further rows, on which a study scores what was found
 
     def error(self, output: np.ndarray) -> float:
         """The sum of absolute errors, which on a truth table is the number of wrong rows."""
@@ -36,6 +37,7 @@ class Problem:
     def fingerprint(self) -> str:
         """A digest of all that a run depends on, the same in every process."""
         header = repr((self.kind, self.names, self.tolerance, self.X.shape))
+        header += self.test.fingerprint if self.test else ""
         return hashlib.sha256(header.encode() + self.X.tobytes() + self.y.tobytes()).hexdigest()
 
     def __eq__(self, other: object) -> bool:
@@ -94,12 +96,19 @@ class RegressionProblem(Problem):
     """A table of numbers. `X` may be a single column, or a DataFrame whose columns name the variables.
 
     By default a success is an error of at most a billionth of ``Σ |y|``: an exact fit, up to rounding.
+    `test` is a second pair (X, y), which no search reads, and on which a study scores what was found.
     """
 
     kind = "regression"
 
     def __init__(
-        self, X: ArrayLike, y: ArrayLike, *, names: Iterable[str] | None = None, tolerance: float | None = None
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        *,
+        names: Iterable[str] | None = None,
+        tolerance: float | None = None,
+        test: tuple[ArrayLike, ArrayLike] | None = None,
     ) -> None:
         inputs, self.y = _numbers("X", X), _numbers("y", y)
         self.X = inputs[:, None] if inputs.ndim == 1 else inputs
@@ -116,6 +125,18 @@ class RegressionProblem(Problem):
         if tolerance is not None:
             check_number("tolerance", tolerance, Real, 0)
         self.tolerance = float(np.abs(1e-9 * self.y).sum() if tolerance is None else tolerance)
+        if test is not None:
+            self.test = self._test_rows(test, list(getattr(X, "columns", ())))
+
+    def _test_rows(self, test: Any, columns: list[Any]) -> "RegressionProblem":
+        if not isinstance(test, tuple | list) or len(test) != 2:
+            raise ValueError("test must be a pair (X, y)")
+        if columns and list(getattr(test[0], "columns", columns)) != columns:
+            raise ValueError(f"The test rows must have the columns {columns}, not {list(test[0].columns)}")
+        try:
+            return RegressionProblem(*test, names=self.names)
+        except ValueError as error:
+            raise ValueError(f"In the test rows: {error}") from None
 
 
 def _numbers(name: str, values: ArrayLike) -> np.ndarray:
