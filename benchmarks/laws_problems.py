@@ -101,18 +101,18 @@ def suite(name: str, folder: Path, seed: int) -> Iterator[tuple[str, Callable[[]
         "own": [(OWN_LAWS, lambda entry: drawn(entry, seed, rows=200))],
         "classic": [(folder / "classic.csv", lambda entry: classic(entry, seed))],
     }
-    makers["own-unseen"] = makers["own"]
+    makers["own-seen"] = makers["own-unseen"] = makers["own"]
     makers["srbench"] = [
         *makers["feynman"],
         (folder / "strogatz/formulas.tsv", lambda entry: strogatz(folder, entry, seed)),
     ]
     for path, make in makers[name]:
-        for index, entry in enumerate(read_table(path)):
+        for entry in read_table(path):
             is_classic = (
                 entry["name"].split("-")[0] in ("Nguyen", "Keijzer", "Korns", "Livermore")
                 and entry["name"][-1].isdigit()
             )
-            if {"own": index % 3 < 2, "own-unseen": index % 3 == 2, "classic": is_classic}.get(name, True):
+            if is_classic if name == "classic" else entry.get("group", name) == name:
                 yield entry["name"], lambda entry=entry, make=make: make(entry)
 
 
