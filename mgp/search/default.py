@@ -15,7 +15,7 @@ from mgp.search.tuning import Tuning
 
 # The cheap phases come first, so that a fit that is cut short has a fair model, and the later ones a noise model.
 REGRESSION = (
-    Phase(laws.set_up, at_target, share=0.004),
+    Phase(laws.set_up, at_target, share=0.016),
     Phase(terms.set_up, partial(at_leader, link=IDENTITY), share=0.25),
     Phase(terms.set_up, partial(at_leader, link=LOG), share=0.25),
     Phase(terms.set_up, at_leader, share=0.75),
@@ -24,7 +24,7 @@ REGRESSION = (
     Phase(features.set_up, partial(unless_settled, at_leader)),
 )
 # A sum of terms with an intercept is hardly ever dimensionally sound.
-WITH_UNITS = (Phase(laws.set_up, at_target, share=0.004), Phase(laws.set_up, at_target))
+WITH_UNITS = (Phase(laws.set_up, at_target, share=0.016), Phase(laws.set_up, at_target))
 CLASSIFICATION = (
     Phase(terms.set_up, at_constant, share=0.5),
     Phase(terms.set_up, at_leader, share=0.5),

@@ -65,7 +65,7 @@ class Search:
             and self.evaluations - self.evaluations_before < stage.max_evaluations
         ):
             return stage
-        if stage := setup.next_stage(SearchState(self.stages, self.archive, self.island)):
+        if stage := setup.next_stage(SearchState(self.stages, self.archive, self.island, self.evaluations)):
             self.stages.append(stage.name)
             self._begin(stage)
         return stage

@@ -39,6 +39,7 @@ class Settings(NamedTuple):
     tuning: Tuning = Tuning()
     share: float = 1.0  # Of the toolbox's budget, for this phase
     starts: tuple[list[Tree], ...] = ()  # The archive of the toolbox's last phase
+    rival: np.ndarray | None = None  # (rows,) the predictions of the best formula of the earlier phases
     islands: int = 1  # The searches that run side by side in each phase
 
     @property
@@ -80,6 +81,7 @@ class SearchState(NamedTuple):
     stages: list[str]  # The names of those that have run
     archive: list[Individual]
     island: int = 0  # Which of those that run side by side this is
+    evaluations: int = 0  # That it has made
 
 
 def only(stage: Stage | None) -> Callable[[SearchState], Stage | None]:

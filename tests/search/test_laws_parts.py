@@ -165,3 +165,26 @@ def test_a_law_is_written_as_a_person_would(formula, text):
 )
 def test_soundness(formula, sound):
     assert dimensions_of(["km", "s", "mph"], "m/s").admit(parse_typed(formula, NAMES)) == sound
+
+
+def evaluations_spent(inputs, y, rival=None):
+    rows = distinct_rows(list(inputs), [y], np.ones(len(y)), 0)
+    setup = laws.set_up(rows, Settings(rival=rival and rival(rows.inputs)))._replace(max_evaluations=300)
+    search = Search(0)
+    list(search.evolve(setup, Breeder(setup).breed_all, math.inf))
+    return search.evaluations
+
+
+def test_a_table_of_noise_is_not_searched():
+    *inputs, y = np.random.default_rng(0).normal(size=(9, 300))
+    assert evaluations_spent(inputs, y) == 0
+
+
+@pytest.mark.parametrize(("noise", "is_searched"), [(0.4, False), (0.01, True)])
+def test_laws_that_lag_far_behind_a_rival_are_pursued_only_if_it_is_near_exact(noise, is_searched):
+    def signal(inputs):
+        return np.sin(3 * inputs[:5]).sum(axis=0)
+
+    rng = np.random.default_rng(0)
+    inputs = rng.normal(size=(8, 300))
+    assert bool(evaluations_spent(inputs, signal(inputs) + rng.normal(0, noise, 300), signal)) == is_searched

@@ -16,10 +16,10 @@ from mgp.program.individual import Fit, Individual
 from mgp.program.tree import Tree
 from mgp.search.laws.balancing import Balancer
 from mgp.search.laws.complexity import NATS_PER_UNIT, constant_cost, structure_cost
-from mgp.search.laws.nodes import Factor, from_trees
+from mgp.search.laws.nodes import Factor, from_trees, total
 from mgp.search.laws.normal_form import normalised
 from mgp.search.laws.plausibility import goes_wild, has_alias, is_safe, wave_surcharge
-from mgp.search.laws.programs import decode, encode
+from mgp.search.laws.programs import decode, encode, values_of
 from mgp.search.laws.table import Table, View
 from mgp.search.laws.themes import theme_of, themed
 from mgp.search.laws.translation import Language
@@ -59,9 +59,14 @@ class Residuals(NamedTuple):
         return self.view.few if self.error < 1e-7 or (is_shown and not self.is_noise) else self.view
 
     @property
+    def unexplained(self) -> float:
+        """The error as a share of a constant's on the same scale."""
+        return self.error / self.view.variance
+
+    @property
     def noise(self) -> float:
-        """A low estimate of the error that no law could remove."""
-        return self.error * (1 - max(self.structure, 0)) ** 2
+        """A low estimate of the share that no law could explain."""
+        return self.unexplained * (1 - max(self.structure, 0)) ** 2
 
 
 class Objective:
@@ -186,8 +191,13 @@ class Objective:
         return min(((view, misfit, float(misfit @ misfit)) for view, misfit in misfits), key=lambda each: each[2])
 
     def _residuals(self, law: Factor) -> Residuals:
-        table, program = self._table, encode(law, self._table)
-        view, misfit, error = self._likeliest(linearise(program, table.views[0].sample, 0)[0].values[0])
+        return self.residuals_of(values_of(total(*law.terms), self._table, self._table.views[0].sample))
+
+    def residuals_of(self, output: np.ndarray) -> Residuals:
+        """Measure any formula by its values on the rows."""
+        table = self._table
+        view, misfit, error = self._likeliest(np.resize(output[: table.length], len(table.views[0].target)))
+        error = max(error, EXACT) if error < math.inf else _HOPELESS
         return Residuals(view, misfit, error, table.agreement(misfit, tuple(range(table.width))))
 
     def _error_on_working_view(self, law: Factor) -> float:

@@ -25,12 +25,8 @@ def survive(individuals: Sequence[Individual], k: int, rng: Random = GLOBAL_RAND
     if ranked[0].fit.validation_error <= EXACT:
         return [min((each for each in ranked if each.fit.validation_error <= EXACT), key=lambda each: each.fit.freedom)]
     leaders = _front(_first_of_each(ranked, lambda each: int(each.fit.freedom / _NICHE_WIDTH)))
-    shapes = {_shape(from_trees(each)) for each in leaders}
-    others = [
-        each
-        for each in _first_of_each(ranked, lambda each: _shape(from_trees(each)))
-        if _shape(from_trees(each)) not in shapes
-    ]
+    others = _first_of_each([*leaders, *ranked], lambda each: _shape(from_trees(each)))
+    others = [each for each in others if not any(each is leader for leader in leaders)]
     now, complexities = max(each.born for each in individuals), [each.fit.freedom for each in leaders]
 
     def handicap(individual: Individual) -> float:

@@ -7,6 +7,7 @@ from random import Random
 import numpy as np
 
 from mgp.program.individual import Individual, Limits
+from mgp.search.laws.budget import Budget
 from mgp.search.laws.complexity import structure_cost
 from mgp.search.laws.library import Library
 from mgp.search.laws.nodes import Factor, from_trees, prefix_order
@@ -18,7 +19,9 @@ from mgp.search.laws.table import Table
 from mgp.search.laws.themes import ALGEBRAIC, ANYTHING, EXPONENTIAL, LOGARITHMIC, PERIODIC, SATURATING, Theme, themed
 from mgp.search.method import SearchState, Settings, Stage
 
-_RUNS, EVALUATIONS_OF_A_RUN, _POPULATION_SIZE = 60, 1200, 30
+EVALUATIONS_OF_A_RUN, _POPULATION_SIZE = 1200, 30
+_LEAST_EVALUATIONS = 60  # Fewer would not get past the starts.
+_SHORT_SEARCH = 200  # In evaluations. One that has earned more after so few goes on, and does not begin afresh.
 _PATIENCE, _LEAST_PROGRESS = 5, 0.1
 # Limits on complexity, beyond what the inputs take. Runs take turns at them, since long formulas crowd out short ones.
 _FIRST_LIMIT, _LIMITS, _ROOM_TO_GROW = 17, (13, 10, 17, 24, 13), 12
@@ -35,8 +38,7 @@ class Schedule:
     ) -> None:
         self._table, self._library, self._objective, self._seeds = table, library, objective, seeds
         self._earlier = [from_trees(each) for each in settings.starts]
-        self._columns = max(table.width, len(settings.definitions))  # The table keeps only the promising ones.
-        self._effort, self._share = settings.island_effort, settings.share
+        self._budget, self._effort = Budget(table, objective, settings), settings.island_effort
         self.limits = Limits(1, _MAX_DEPTH, settings.max_size or math.inf)
 
     def __call__(self, state: SearchState) -> Stage | None:
@@ -44,10 +46,9 @@ class Schedule:
             return self._later_run(state) if state.stages else self._first_run()
 
     def _first_run(self) -> Stage | None:
-        if self._earlier and max(map(self._runs_deserved, self._earlier)) < 2:
-            return None
-        stage = self._run("laws", self._seeds + self._earlier + first_starts(self._table), _FIRST_LIMIT)
-        return stage._replace(max_evaluations=EVALUATIONS_OF_A_RUN * min(1.0, _RUNS * self._share * self._effort))
+        starts = self._seeds + self._earlier + first_starts(self._table)
+        evaluations = max(self._budget.evaluations(law, structure_cost(law)) for law in starts)
+        return _within(evaluations, self._run("laws", starts, _FIRST_LIMIT))
 
     def _later_run(self, state: SearchState) -> Stage | None:
         ranked = sorted(state.archive, key=lambda each: description_length(each, self._table.length))
@@ -56,41 +57,37 @@ class Schedule:
         law, error, complexity = from_trees(ranked[0]), ranked[0].fit.validation_error, ranked[0].fit.freedom
         # A run is named after the law that it has to beat, so the names tell how many have failed to.
         name = f"laws, to beat an error of {error:.2g} at a complexity of {complexity:.0f}"
-        runs, failures = len(state.stages), len(list(takewhile(name.__eq__, reversed(state.stages))))
-        turn = runs + state.island * _TURNS_APART
-        if error > EXACT:
-            is_confirmed = failures >= self._confirmations(complexity) and self._objective.leaves_noise(law)
-            return None if is_confirmed or runs >= self._runs_deserved(law) else self._restart(name, turn, ranked)
-        # An exact law is first shortened. If it stays long, it may be a close approximation of a shorter one.
-        if failures >= (complexity - 6 - self._table.width) / 2.5:
+        failures = len(list(takewhile(name.__eq__, reversed(state.stages))))
+        turn = len(state.stages) + state.island * _TURNS_APART
+        if error <= EXACT:
+            # An exact law is first shortened. If it stays long, it may be a close approximation of a shorter one.
+            if failures >= (complexity - 6 - self._table.width) / 2.5:
+                return None
+            return self._restart(name, turn, ranked) if failures else self._run(name, [law], complexity)
+        left = max(self._budget.evaluations(from_trees(each), each.fit.freedom) for each in ranked) - state.evaluations
+        if left < _LEAST_EVALUATIONS or (
+            failures >= self._confirmations(complexity) and self._objective.leaves_noise(law)
+        ):
             return None
-        return self._restart(name, turn, ranked) if failures else self._run(name, [law], complexity)
+        if state.evaluations < _SHORT_SEARCH:
+            return _within(left, self._run(name, list(map(from_trees, ranked)), _FIRST_LIMIT))
+        return _within(left, self._restart(name, turn, ranked))
 
-    def _restart(self, name: str, runs: int, ranked: list[Individual]) -> Stage:
+    def _restart(self, name: str, turn: int, ranked: list[Individual]) -> Stage:
         """Begin afresh, or now and then go on from what is known: the best law of the theme, or any few."""
-        rng, theme, limit = Random(runs), _THEMES[runs % len(_THEMES)], _LIMITS[runs % len(_LIMITS)]
+        rng, theme, limit = Random(turn), _THEMES[turn % len(_THEMES)], _LIMITS[turn % len(_LIMITS)]
         known = [each for each in ranked if theme.admits(each[0])]
         if ranked[0].fit.validation_error < NEAR_EXACT:  # The closest fit is then a long approximation.
             known.sort(key=promise)
-        if runs % 8 == 7:
+        if turn % 8 == 7:
             return self._run(name, list(map(from_trees, rng.sample(ranked, min(4, len(ranked))))), limit)
-        if runs % 4 == 1 and known:
+        if turn % 4 == 1 and known:
             return self._run(name, [from_trees(known[0])], known[0].fit.freedom + _ROOM_TO_GROW, theme)
         drawn = (restart(self._table, self._library, theme, rng) for _ in range(_TRIES))
         laws = (normalised(start, self._table) for start in drawn if start)
         admitted = (law for law in laws if law and theme.admits(prefix_order(law), is_tuned=False))
         starts = list(islice(admitted, 3 if self._table.width <= 2 else 1)) or first_starts(self._table)
         return self._run(name, starts, max(limit, 2 * max(map(structure_cost, starts))), theme)
-
-    def _runs_deserved(self, law: Factor) -> float:
-        """Little noise makes an exact law likelier. Many columns or a rounded target make it less so."""
-        table, noise = self._table, self._objective.residuals(law).noise
-        chance = min(1.0, (NEAR_EXACT / max(noise, EXACT)) ** 0.3) / (1 + (self._columns / 10) ** 4)
-        if table.width <= 2:
-            chance = max(chance, 0.25)
-        elif table.is_coarse:
-            chance /= 8
-        return _RUNS * chance * self._share * self._effort
 
     def _confirmations(self, complexity: float) -> float:
         """Count the runs that must fail to beat a law that leaves only noise. A long one may be an approximation."""
@@ -100,3 +97,9 @@ class Schedule:
         trees = [[themed(starts[place % len(starts)], theme)] for place in range(max(_POPULATION_SIZE, len(starts)))]
         limits = self.limits._replace(max_size=min(self.limits.max_size, limit + 1.5 * self._table.width))
         return Stage(name, trees, limits, len(trees), EVALUATIONS_OF_A_RUN, _PATIENCE, _LEAST_PROGRESS)
+
+
+def _within(evaluations: float, stage: Stage) -> Stage | None:
+    if evaluations < _LEAST_EVALUATIONS:
+        return None
+    return stage._replace(max_evaluations=min(evaluations, stage.max_evaluations))

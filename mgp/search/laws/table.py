@@ -12,7 +12,7 @@ from mgp.engine.lanes import BLOCK_ROWS
 from mgp.engine.power_products import SIGNED, WITH_ZEROS, Sample
 from mgp.rows import Rows, mean_and_spread
 from mgp.search.laws.nodes import Term
-from mgp.search.laws.regression import orthonormal
+from mgp.search.laws.regression import median, orthonormal
 
 MOST_ROWS, _FEW_ROWS, _MOST_COLUMNS = 42 * BLOCK_ROWS, 4 * BLOCK_ROWS, 12
 _LOG_OF_ZERO = -1e4  # Any usual power of this underflows to zero, and yet zero times it is zero.
@@ -101,7 +101,7 @@ class Table:
 
     def agreement(self, residuals: np.ndarray, columns: tuple[int, ...]) -> float:
         """Return how often neighbours in these columns miss on the same side: 0 for noise, and at most 1."""
-        signs = np.sign(residuals[: self.length] - np.median(residuals[: self.length]))
+        signs = np.sign(residuals[: self.length] - median(residuals[: self.length]))
         return float(signs @ signs[self.neighbours(columns)]) / self.length
 
     def shows_pattern(self, residuals: np.ndarray, used: list[int]) -> bool:
@@ -124,6 +124,7 @@ class View:
         self.table, self.length = table, length
         self.sample = table.sample(table.inputs[:, :length], target[:length], scale * np.sqrt(weights), knee)
         self.target = np.resize(table.target[:length], len(self.sample.target))
+        self.variance = (scale * mean_and_spread(target[:length], weights)[1]) ** 2  # The error of the best constant
         self.few = View(table, _FEW_ROWS, knee, target, scale) if length > 1.5 * _FEW_ROWS else self
 
     @cached_property

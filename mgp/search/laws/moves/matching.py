@@ -8,6 +8,7 @@ import numpy as np
 from mgp.engine.power_products import SUM
 from mgp.search.laws.library import Shelf
 from mgp.search.laws.nodes import Term
+from mgp.search.laws.regression import median
 from mgp.search.laws.screening import Linearised, Site
 
 POWERS = (-1.0, -1.0, -1.0, 0.5, 0.5, -0.5, -0.5, 2.0, -2.0)
@@ -31,10 +32,9 @@ def root_mean_square(values: np.ndarray) -> float:
 
 def resized(coefficient: float, values: np.ndarray, rng: Random) -> float:
     """Keep only the sign of a coefficient, whose linear estimate is often far too small or too large."""
-    scale = (
-        np.abs(values).max() if rng.random() < 0.6 or (coefficient * values).min() < 0 else np.median(np.abs(values))
-    )
-    return math.copysign(rng.choice((0.1, 0.4, 0.9)) / scale.item(), coefficient)
+    sizes = np.abs(values)
+    scale = sizes.max().item() if rng.random() < 0.6 or (coefficient * values).min() < 0 else median(sizes)
+    return math.copysign(rng.choice((0.1, 0.4, 0.9)) / scale, coefficient)
 
 
 def times(law: Linearised, site: Site, factor: Term, rng: Random) -> Term:
@@ -48,7 +48,7 @@ def like(law: Linearised, site: Site, term: Term, rng: Random) -> Term:
         raise ArithmeticError("The term is not defined on every row")
     ratios = site.values / values
     if rng.random() < 0.3:
-        return term.scaled(np.median(ratios).item())
+        return term.scaled(median(ratios))
     return term.times(law.view.power_product(ratios, rounded=rng.random() < 0.5))
 
 
