@@ -36,6 +36,6 @@ class UncertainRegressor(RegressorMixin, FittedMixin):
         formula, self.outliers_ = self.formula_, np.zeros(0, int)
         if formula.noise == Robust.name and formula.uncertainty:
             with warnings.catch_warnings(action="ignore"):
-                residuals = (y - formula.predict(training.table)) * training.precisions**0.5
-            is_outlying = Robust(formula.uncertainty.scale).outliers(residuals[None], np.zeros(1))
-            self.outliers_ = np.flatnonzero(is_outlying & (training.weights > 0) & fitted)
+                residuals = y - formula.predict(training.table)
+            is_outlying = Robust(formula.uncertainty.scale).outliers(residuals, training.weights)
+            self.outliers_ = np.flatnonzero(is_outlying & fitted)

@@ -97,7 +97,10 @@ class Backfitting:
         winner = choice.winner
         rivals = rivals_of(winner, choice.rivals)
         members = front_of(self._candidates, [winner, *rivals])
-        formulas = {id(each): self._formula(each, choice.optimism(each), each is winner, blank) for each in members}
+        formulas = {
+            id(each): self._formula(each, choice.optimism(each.freedom, each.parameters), each is winner, blank)
+            for each in members
+        }
         order = sorted(formulas, key=lambda key: formulas[key].size)
         places = tuple(order.index(id(each)) for each in rivals)
         return Outcome([formulas[key] for key in order], order.index(id(winner)), places)
@@ -132,6 +135,7 @@ class Backfitting:
         for _ in execution.run(None, WorkerPool(1), time.monotonic(), seconds if math.isfinite(seconds) else None):
             pass
         self.evaluations += progress.evaluations
+        execution.pool.complete(noise)
         choice = execution.pool.choice(noise)
         winner = choice.winner
         front = [each for each in front_of(execution.pool.candidates(noise), []) if each.size <= 2 * winner.size + 20]

@@ -2,11 +2,10 @@
 
 import warnings
 from collections.abc import Sequence
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg import cho_solve, solve_triangular
+from scipy.linalg import lapack
 from scipy.optimize import lsq_linear
 
 from mgp.model.tidying import shortened
@@ -17,7 +16,7 @@ from mgp.program.algebra import as_sum, call, linear
 from mgp.program.expression import Expression, Variable, evaluate, size
 from mgp.rows import Rows, mean_and_spread
 
-_MOST_STEPS, _TOLERANCE = 50, 1e-7
+_MOST_STEPS, _MOST_HALVINGS, _TOLERANCE = 50, 20, 1e-7
 _PROBE_ROWS, _MOST_ROWS_FOR_RANK = 256, 20_000
 _LEAST_RELATIVE_SPREAD = 1e-13  # Below this a term is a constant and its rounding error.
 _LEAST_NEW_VARIANCE = 1e-11  # Below this a term repeats those before it.
@@ -62,11 +61,12 @@ class LinearFit(NamedTuple):
             offset = float(intercept) - sum(each.mean * slope for each, slope in slopes)
             plain = linear([(each.term, slope) for each, slope in slopes], offset)
             allowed = _MOST_ROUNDING * np.abs(standardised).sum() + 1e-14 * abs(intercept)
-            forms = (shortened(plain), plain) if size(plain) <= _LONGEST_SHORTENED else (plain,)
-            held = [each for each in forms if np.abs(evaluate(each, probe, len(scores)) - scores).max() <= allowed]
-            if not held:
+            for form in (shortened(plain), plain) if size(plain) <= _LONGEST_SHORTENED else (plain,):
+                if np.abs(evaluate(form, probe, len(scores)) - scores).max() <= allowed:
+                    written.append(call("exp", form) if self.noise.link is LOG else form)
+                    break
+            else:
                 return None
-            written.append(call("exp", held[0]) if self.noise.link is LOG else held[0])
         return tuple(written)
 
 
@@ -78,21 +78,15 @@ def fit_linear(
     design = _design([columns[place].standardised for place in kept], rows.length)
     shrinkage = np.array([0, *(ridges[place] for place in kept)], float)
     with np.errstate(all="ignore"):
+        problem = _Problem(design, shrinkage, rows, noise)
         if len(rows.targets) > 1:
-            coefficients = _multinomial(design, _penalties(shrinkage, rows, noise, 1), rows)
+            coefficients = _multinomial(design, problem.penalties(1), rows)
         else:
-            kept_signs = np.array([0, *(signs[place] if signs else 0 for place in kept)])
-            coefficients, noise = _reweighted(design, shrinkage, kept_signs, rows, noise)
+            coefficients = problem.solve(np.array([0, *(signs[place] if signs else 0 for place in kept)]))
         mean = noise.link.mean(coefficients @ design)
-        _, root_weights = noise.working(rows.targets, mean)
-        unit = root_weights.max()
-        penalties = _penalties(shrinkage, rows, noise, unit)
-        leverage = np.array(
-            [_leverage(design * each / unit * np.sqrt(rows.shares), penalties) for each in root_weights]
-        )
-    # The chances of all classes sum to 1, so one class's coefficients are not free.
-    leverage *= (1 - (len(mean) > 1) / len(mean)) / rows.observations
-    return LinearFit([columns[place] for place in kept], coefficients, noise, mean, leverage)
+        # The chances of all classes sum to 1, so one class's coefficients are not free.
+        leverage = problem.leverage(mean) * (1 - (len(mean) > 1) / len(mean)) / rows.observations
+    return LinearFit([columns[place] for place in kept], coefficients, problem.noise, mean, leverage)
 
 
 def independent(columns: Sequence[Column], ridges: Sequence[float], rows: Rows) -> list[int]:
@@ -130,61 +124,77 @@ def _design(columns: list[np.ndarray], rows: int) -> np.ndarray:
     return np.array([np.ones(rows), *columns])
 
 
-def _penalties(shrinkage: np.ndarray, rows: Rows, noise: Noise, unit: float) -> np.ndarray:
-    """Return what to add to the diagonal of the normal equations, whose root weights are measured in `unit`."""
-    guess = noise.first_guess(rows.targets, rows.shares)
-    typical_weight = np.square(noise.link.slope(guess) / noise.deviation(guess) / unit).max(axis=0) @ rows.shares
-    prior = noise.least_ridge / rows.observations.sum() / unit / unit
-    return np.r_[0, shrinkage[1:] * typical_weight + prior]
+class _Problem:
+    """A penalised likelihood. Root weights are measured in a `unit`, their largest, so that no square overflows."""
 
+    def __init__(self, design: np.ndarray, shrinkage: np.ndarray, rows: Rows, noise: Noise) -> None:
+        self._design, self._shrinkage, self._y, self._shares = design, shrinkage, rows.targets, rows.shares
+        self._guess = noise.first_guess(self._y, self._shares)
+        self._root_shares, self._observations = np.sqrt(self._shares), float(rows.observations.sum())
+        self._factored_for = self._factor = np.zeros(0)
+        self.noise = noise
 
-def _cholesky(weighted: np.ndarray, penalties: np.ndarray) -> np.ndarray:
-    gram = weighted @ weighted.T
-    return np.linalg.cholesky(gram + np.diag(penalties + 1e-14 * gram.diagonal() + 1e-300))
+    def penalties(self, unit: float) -> np.ndarray:
+        """Return what to add to the diagonal of the normal equations."""
+        noise, guess = self.noise, self._guess
+        typical_weight = np.square(noise.link.slope(guess) / noise.deviation(guess) / unit).max(axis=0) @ self._shares
+        penalties = self._shrinkage * typical_weight + noise.least_ridge / self._observations / unit / unit
+        penalties[0] = 0
+        return penalties
 
+    def solve(self, signs: np.ndarray) -> np.ndarray:
+        """Return the coefficients, by Fisher scoring. `noise` is updated to suit them.
 
-def _leverage(weighted: np.ndarray, penalties: np.ndarray) -> np.ndarray:
-    return np.square(solve_triangular(_cholesky(weighted, penalties), weighted, lower=True, check_finite=False)).sum(0)
+        Each step solves for the change, which also mends the rounding error of the step before.
+        """
+        design, y, shares, link = self._design, self._y, self._shares, self.noise.link
+        mean, coefficients = self._guess, np.zeros(len(design))
+        coefficients[0] = link.score(y @ shares)[0]
+        for turn in range(_MOST_STEPS):
+            self.noise = self.noise.updated(y, mean, shares)
+            (response,), (root_weights,) = self.noise.working(y, mean)
+            unit = root_weights.max()
+            root_weights, penalties = root_weights / unit * self._root_shares, self.penalties(unit)
+            gradient = design @ ((response - coefficients @ design) * root_weights**2) - penalties * coefficients
+            step = _signed_step(self._cholesky(root_weights, penalties), gradient, coefficients, signs)
+            before = after = self._deviance(coefficients, penalties, unit)
+            for _ in range(_MOST_HALVINGS):
+                if (trial := self._deviance(coefficients + step, penalties, unit)) <= before * (1 + 1e-14):
+                    coefficients, after = coefficients + step, trial
+                    break
+                step /= 2
+            mean = link.mean(coefficients @ design)[None]
+            if turn and not before - after > _TOLERANCE * before:
+                break
+        self.noise = self.noise.updated(y, mean, shares)
+        return coefficients[None]
 
-
-def _reweighted(
-    design: np.ndarray, shrinkage: np.ndarray, signs: np.ndarray, rows: Rows, noise: Noise
-) -> tuple[np.ndarray, Noise]:
-    """Fisher scoring. Each step solves for the change, which also mends the rounding error of the step before."""
-    y, shares, link = rows.targets, rows.shares, noise.link
-    mean, coefficients = noise.first_guess(y, shares), np.zeros(len(design))
-    coefficients[0] = link.score(y @ shares)[0]
-    factored_for = factor = np.zeros(0)
-    for turn in range(_MOST_STEPS):
-        noise = noise.updated(y, mean, shares)
-        (response,), (root_weights,) = noise.working(y, mean)
+    def leverage(self, mean: np.ndarray) -> np.ndarray:
+        """Return each row's leverage on each target."""
+        _, root_weights = self.noise.working(self._y, mean)
         unit = root_weights.max()
-        root_weights = root_weights / unit * np.sqrt(shares)
-        weighted, penalties = design * root_weights, _penalties(shrinkage, rows, noise, unit)
-        gradient = weighted @ ((response - coefficients @ design) * root_weights) - penalties * coefficients
-        if not np.array_equal(root_weights, factored_for):  # Normal and relative noise keep their weights.
-            factored_for, factor = root_weights, _cholesky(weighted, penalties)
-        step = _signed_step(factor, gradient, coefficients, signs)
-        objective = partial(_penalised_deviance, design=design, penalties=penalties, unit=unit, rows=rows, noise=noise)
-        before = objective(coefficients)
-        halvings = (step / 2**times for times in range(20))
-        step = next((each for each in halvings if objective(coefficients + each) <= before), 0 * step)
-        coefficients = coefficients + step
-        mean = link.mean(coefficients @ design)[None]
-        if turn and not before - objective(coefficients) > _TOLERANCE * before:
-            break
-    return coefficients[None], noise.updated(y, mean, shares)
+        penalties, leverage = self.penalties(unit), np.empty(mean.shape)
+        for target, roots in enumerate(root_weights / unit * self._root_shares):
+            inverse, _ = lapack.dtrtri(self._cholesky(roots, penalties), lower=True)
+            basis = inverse @ self._design
+            leverage[target] = np.einsum("ij,ij->j", basis, basis) * roots**2
+        return leverage
 
+    def _deviance(self, coefficients: np.ndarray, penalties: np.ndarray, unit: float) -> float:
+        deviance = self.noise.deviance(self._y, self.noise.link.mean(coefficients @ self._design))[0] @ self._shares
+        return float(deviance + penalties[1:] @ np.square(coefficients[1:] * unit))
 
-def _penalised_deviance(
-    coefficients: np.ndarray, design: np.ndarray, penalties: np.ndarray, unit: float, rows: Rows, noise: Noise
-) -> float:
-    deviance = noise.deviance(rows.targets, noise.link.mean(coefficients @ design))[0] @ rows.shares
-    return float(deviance + penalties[1:] @ np.square(coefficients[1:] * unit))
+    def _cholesky(self, root_weights: np.ndarray, penalties: np.ndarray) -> np.ndarray:
+        if not np.array_equal(root_weights, self._factored_for):  # Normal and relative noise keep their weights.
+            weighted = self._design * root_weights
+            gram = weighted @ weighted.T
+            gram.flat[:: len(gram) + 1] += penalties + 1e-14 * gram.diagonal() + 1e-300
+            self._factored_for, self._factor = root_weights, np.linalg.cholesky(gram)
+        return self._factor
 
 
 def _signed_step(factor: np.ndarray, gradient: np.ndarray, coefficients: np.ndarray, signs: np.ndarray) -> np.ndarray:
-    step = cho_solve((factor, True), gradient, check_finite=False)
+    step, _ = lapack.dpotrs(factor, gradient, lower=True)
     if not (signs * (coefficients + step) < 0).any():
         return step
     limits = np.where(signs > 0, -coefficients, -np.inf), np.where(signs < 0, -coefficients, np.inf)

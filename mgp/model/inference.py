@@ -66,8 +66,10 @@ def after_search(
     weights, trends = rows.counts, list[Trend]()
     if sigma is None:
         drivers = {PREDICTION: fit.mean[0]} | {each: rows.inputs[each] for each in columns_used(fit.template)}
-        while len(trends) < _MOST_TRENDS and (trend := _strongest_trend(np.abs(residuals), drivers)):
-            residuals = residuals / trend.at(drivers.pop(trend.along))
+        binned = {along: _Bins.of(values) for along, values in drivers.items()}
+        while len(trends) < _MOST_TRENDS and (trend := _strongest_trend(np.abs(residuals), binned)):
+            residuals = residuals / trend.at(drivers[trend.along])
+            del binned[trend.along]
             trends.append(trend)
     else:
         residuals, weights = residuals * np.sqrt(weights / rows.observations), rows.observations
@@ -128,28 +130,41 @@ def _can_vanish(template: Expression, rows: Rows, name: str) -> bool:
     return without.converged and not curvature(without, rows, list(constants_in(template))).confounded.any()
 
 
-def _strongest_trend(sizes: np.ndarray, drivers: Mapping[int, np.ndarray]) -> Trend | None:
-    """Find the driver between whose bins the residuals' sizes differ most surely, by Levene's test."""
-    bins, best, strongest = min(_MOST_BINS, int(math.sqrt(len(sizes) / _LEAST_ROWS_IN_A_BIN)) + 1), 1.0, None
-    sizes = np.minimum(sizes, np.quantile(sizes, 0.99))  # One wild row is no trend.
-    for along, values in drivers.items() if bins > 1 and np.ptp(sizes) else ():
-        edges = np.quantile(values, np.arange(1, bins) / bins)
+class _Bins(NamedTuple):
+    """The rows, divided at the quantiles of some values."""
+
+    members: np.ndarray  # (rows,) each one's bin
+    counts: np.ndarray  # (bins,) at least 1, even for an empty bin
+    centres: np.ndarray  # (bins,)
+
+    @classmethod
+    def of(cls, values: np.ndarray) -> "_Bins":
+        bins = min(_MOST_BINS, int(math.sqrt(len(values) / _LEAST_ROWS_IN_A_BIN)) + 1)
+        edges = np.sort(values)[np.arange(1, bins) * len(values) // bins]
         # Ties with an edge form a bin of their own, so that a mark of 0 or 1 is always divided.
-        _, members, counts = np.unique(
-            edges.searchsorted(values) + edges.searchsorted(values, "right"), False, True, True
-        )
-        if np.count_nonzero(large := counts >= _LEAST_ROWS_IN_A_BIN) < 2:
+        members = edges.searchsorted(values) + edges.searchsorted(values, "right")
+        counts = np.maximum(np.bincount(members), 1)
+        return cls(members, counts, np.bincount(members, values) / counts)
+
+
+def _strongest_trend(sizes: np.ndarray, drivers: Mapping[int, _Bins]) -> Trend | None:
+    """Find the driver between whose bins the residuals' sizes differ most surely, by Levene's test."""
+    sizes = np.minimum(sizes, np.sort(sizes)[int(0.99 * (len(sizes) - 1))])  # One wild row is no trend.
+    mean, variance, least_chance, strongest = sizes.mean(), sizes.var(), _LEVEL_OF_A_TREND, None
+    for along, (members, counts, centres) in drivers.items() if np.ptp(sizes) else ():
+        if (bins := np.count_nonzero(large := counts >= _LEAST_ROWS_IN_A_BIN)) < 2:
             continue
-        means = np.bincount(members, sizes) / counts
-        between = (counts * (means - sizes.mean()) ** 2)[large].sum() / (large.sum() - 1)
-        ratio = between / (np.mean((sizes - means[members]) ** 2) + 1e-300)
+        gaps = np.bincount(members, sizes - mean) / counts
+        squares = counts * gaps**2
+        ratio = squares @ large / (bins - 1) / max(variance - squares.sum() / len(sizes), 1e-12 * variance)
         # The prediction is tested first, and the inputs share what is left of the level.
         tests = 1 if along == PREDICTION else len(drivers)
-        chance = tests * fdtrc(large.sum() - 1, len(sizes) - large.sum(), ratio) + 1e-300 / ratio
-        if chance < min(best, _LEVEL_OF_A_TREND):
-            factors = 1 + (1 - 1 / ratio) * (means / sizes.mean() - 1)  # Shrunk after James and Stein
-            knots = np.bincount(members, values) / counts
-            best, strongest = chance, Trend(along, tuple(knots[large].tolist()), tuple(factors[large].tolist()))
+        if (chance := tests * fdtrc(bins - 1, len(sizes) - bins, ratio) + 1e-300 / ratio) < least_chance:
+            factors = 1 + (1 - 1 / ratio) * gaps / mean  # Shrunk after James and Stein
+            least_chance, strongest = (
+                chance,
+                Trend(along, *(tuple(each[large].tolist()) for each in (centres, factors))),
+            )
     return strongest
 
 

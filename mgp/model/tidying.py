@@ -173,6 +173,7 @@ def multiplied_out(expression: Expression) -> Expression:
     return linear([(_distributed(term), coefficient) for term, coefficient in terms], constant)
 
 
+@lru_cache(maxsize=2000)
 def _distributed(term: Expression) -> Expression:
     if not isinstance(term, Product):
         return term
@@ -193,10 +194,15 @@ def _distributed(term: Expression) -> Expression:
 def shortened(expression: Expression) -> Expression:
     """Multiply out each product whose parts then merge with other terms."""
     for term, coefficient in as_sum(expression).terms:
-        if (parts := _distributed(term)) != term:
+        if (parts := _distributed(term)) != term and _may_shorten(expression, term, parts):
             candidate = linear([(expression, 1.0), (term, -coefficient), (parts, coefficient)])
             expression = min(expression, candidate, key=size)
     return expression
+
+
+def _may_shorten(expression: Expression, term: Expression, parts: Expression) -> bool:
+    present = dict(as_sum(expression).terms)
+    return size(parts) < size(term) + 3 or any(part in present for part, _ in as_sum(parts).terms)
 
 
 @lru_cache(maxsize=2000)

@@ -10,10 +10,11 @@ from scipy import special
 
 from mgp.noise.base import PRECISION, Noise
 from mgp.noise.links import LOG
-from mgp.rows import mean_and_spread
+from mgp.rows import Rows, mean_and_spread
 
 DEGREES_OF_FREEDOM = 4  # Of the robust model's t distribution
 _OUTLYING = 7.0  # In units of its scale, which is 0.8 standard deviations of normal noise
+_MOST_ERROR_RATIO = 2.0  # The mean squared error that setting rows aside may bring, over that of least squares
 
 
 class RegressionNoise(Noise):
@@ -39,6 +40,11 @@ class Normal(RegressionNoise):
     def of(cls, y: np.ndarray, shares: np.ndarray) -> Self:
         mean, spread = mean_and_spread(y[0], shares)
         return cls(spread or abs(mean) or 1.0)
+
+    @staticmethod
+    def error_at(loss: float) -> float:
+        """Return the root mean square error at which this is the mean negative log-likelihood."""
+        return math.exp(loss - math.log(2 * math.pi * math.e) / 2)
 
     def deviance(self, y: np.ndarray, mean: np.ndarray) -> np.ndarray:
         return np.square((y - mean) / self.scale)
@@ -80,21 +86,30 @@ class Robust(Normal):
     def root_weights(self, y: np.ndarray, mean: np.ndarray) -> np.ndarray:
         return np.sqrt((DEGREES_OF_FREEDOM + 1) / (DEGREES_OF_FREEDOM + super().deviance(y, mean))) / self.scale
 
-    def outliers(self, y: np.ndarray, mean: np.ndarray) -> np.ndarray:
-        """Mark the rows that have next to no weight."""
-        return np.abs(y - mean)[0] > _OUTLYING * self.scale
+    def outliers(self, residuals: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        """Mark the rows that have next to no say, and that scatter more than their weight leads one to expect."""
+        return self._squares(residuals, weights) > _OUTLYING**2
 
-    def is_called_for(self, y: np.ndarray, mean: np.ndarray, observations: np.ndarray) -> bool:
-        """Say whether a few rows stand apart from the rest, and hold most of the squared error.
+    def is_called_for(self, rows: Rows, mean: np.ndarray, error_to_beat: float) -> bool:
+        """Say whether a few rows stand apart from the rest, hold most of the squared error, and cannot be predicted.
 
-        Tails that are merely heavy do not count: they are part of the mean that the formula should predict.
+        Tails that are merely heavy do not count: they are part of the mean that the formula should predict. Nor do
+        rows that least squares predicts, whose root mean square error on new rows is `error_to_beat`.
         """
-        squares, outlying = super().deviance(y, mean)[0], self.outliers(y, mean)
+        residuals, observations = (rows.targets - mean)[0], rows.observations
+        squares = self._squares(residuals, rows.weights / observations)
+        outlying = squares > _OUTLYING**2
         total, count = observations.sum(), observations[outlying].sum()
         doubtful = observations[(squares > (_OUTLYING / 2) ** 2) & ~outlying].sum()
         is_few = count <= max(0.12 * total, total >= 8)
         is_apart = doubtful <= 1 + 0.01 * total + count / 2 or squares.max() > 0.9 * squares @ observations
-        return bool(is_few and is_apart and 2 * (squares * outlying) @ observations > squares @ observations)
+        holds_most = 2 * (squares * outlying) @ observations > squares @ observations
+        is_predictable = np.square(residuals / error_to_beat) @ rows.shares > _MOST_ERROR_RATIO
+        return bool(is_few and is_apart and holds_most and not is_predictable)
+
+    def _squares(self, residuals: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        """Return the squared residuals in units of the scale. Less than the mean weight allows a row more scatter."""
+        return np.square(residuals / self.scale) * np.minimum(weights / weights[weights > 0].mean(), 1)
 
     def losses(self, y: np.ndarray, deviances: np.ndarray, shares: np.ndarray) -> np.ndarray:
         normaliser = math.sqrt(DEGREES_OF_FREEDOM) * special.beta(0.5, DEGREES_OF_FREEDOM / 2)

@@ -7,11 +7,12 @@ absorbs them. Scaling the inputs for the search therefore leaves no trace in the
 import math
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 from typing import TypeGuard
 
 import numpy as np
 
-from mgp.program.expression import Call, Expression, Product, Sum, Variable, evaluate, rebuilt
+from mgp.program.expression import KEPT_PARTS, Call, Expression, Product, Sum, Variable, evaluate, rebuilt
 
 Pairs = Iterable[tuple[Expression, float]]
 
@@ -25,10 +26,14 @@ def linear(terms: Pairs, constant: float = 0.0) -> Expression:
     """Return ``constant + Σ coefficient * term``."""
     merged: dict[Expression, float] = defaultdict(float)
     for term, coefficient in terms:
-        summed = as_sum(term)
-        constant += coefficient * summed.constant
-        for part, inner in summed.terms:
-            merged[part] += coefficient * inner
+        if isinstance(term, Sum):
+            constant += coefficient * term.constant
+            for part, inner in term.terms:
+                merged[part] += coefficient * inner
+        elif isinstance(term, float):
+            constant += coefficient * term
+        else:
+            merged[term] += coefficient
     kept = _in_order(merged)
     if not kept:
         return float(constant)
@@ -54,8 +59,7 @@ def product(factors: Pairs) -> Expression:
         whole = exponent % 1 == 0
         scale, unit = _split_scale(base, keep_sign=not whole)
         if isinstance(base, float) or abs(exponent * math.log(abs(scale))) < _LARGEST_LOG_SCALE:
-            with np.errstate(all="ignore"):
-                coefficient *= float(np.float64(scale) ** exponent)
+            coefficient *= scale if exponent == 1 or scale == 1 else _power(scale, exponent)
             base = unit
         match base:
             case float():
@@ -157,6 +161,11 @@ def substituted(expression: Expression, values: Sequence[Expression]) -> Express
     return normalised(replaced(expression))
 
 
+@np.errstate(all="ignore")
+def _power(base: float, exponent: float) -> float:
+    return float(np.float64(base) ** exponent)
+
+
 def _is_log(expression: Expression) -> TypeGuard[Call]:
     return isinstance(expression, Call) and expression.function == "log"
 
@@ -195,6 +204,7 @@ def _in_order(numbers: dict[Expression, float]) -> tuple[tuple[Expression, float
     return tuple(sorted(pairs, key=lambda pair: _rank(pair[0])) if len(pairs) > 1 else pairs)
 
 
+@lru_cache(KEPT_PARTS)
 def _rank(expression: Expression) -> tuple:
     match expression:
         case Variable(column):

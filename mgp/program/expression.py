@@ -4,7 +4,8 @@ Build them with `mgp.program.algebra`, which keeps them in normal form.
 """
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import NamedTuple, TypeAlias
+from functools import lru_cache
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -26,6 +27,7 @@ FUNCTIONS: dict[str, Callable[..., np.ndarray]] = {
 }
 ARITY = dict.fromkeys(FUNCTIONS, 1) | {"max": 2, "pow": 2}
 MOST_NESTING = 100  # Of a formula that is typed in or loaded. The search stays far below it.
+KEPT_PARTS = 4096  # For a cache of results by expression. The formulas of one fit share most of their parts.
 
 Columns: TypeAlias = Sequence[np.ndarray] | Mapping[int, np.ndarray] | np.ndarray
 
@@ -71,25 +73,27 @@ def evaluate(expression: Expression, columns: Columns, rows: int | None = None) 
     return values if np.ndim(values) else np.full(len(columns[0]) if rows is None else rows, values)
 
 
-def _value(expression: Expression, columns: Columns) -> np.ndarray:
-    match expression:
-        case Variable(column):
-            return columns[column]
-        case Constant(_, value):
-            return np.asarray(value)
-        case Sum(constant, terms):
-            return sum((coefficient * _value(term, columns) for term, coefficient in terms), np.asarray(constant))
-        case Product(factors):
-            product = np.asarray(1.0)
-            for base, exponent in factors:
-                power = _value(base, columns) if abs(exponent) == 1 else _value(base, columns) ** abs(exponent)
-                product = product * power if exponent > 0 else product / power
-            return product
-        case Call(function, args):
-            return FUNCTIONS[function](*(_value(arg, columns) for arg in args))
-    return np.asarray(expression)
+def _value(expression: Expression, columns: Columns) -> Any:
+    # Class patterns with fields take several times as long as these tests, and longer than arithmetic on a small table.
+    if isinstance(expression, Variable):
+        return columns[expression.column]
+    if isinstance(expression, Sum):
+        total = np.float64(expression.constant)
+        for term, coefficient in expression.terms:
+            total = total + coefficient * _value(term, columns)
+        return total
+    if isinstance(expression, Product):
+        product = np.float64(1)
+        for base, exponent in expression.factors:
+            power = _value(base, columns) if abs(exponent) == 1 else _value(base, columns) ** abs(exponent)
+            product = product * power if exponent > 0 else product / power
+        return product
+    if isinstance(expression, Call):
+        return FUNCTIONS[expression.function](*[_value(arg, columns) for arg in expression.args])
+    return np.asarray(expression.value if isinstance(expression, Constant) else expression)
 
 
+@lru_cache(KEPT_PARTS)
 def size(expression: Expression) -> int:
     """Count the nodes of the expression as SymPy holds it, which is how SRBench measures a model."""
     match expression:
@@ -113,13 +117,13 @@ def rebuilt(
     expression: Expression, change: Callable[[Expression], Expression], number: Callable[[float], float] = float
 ) -> Expression:
     """Return the same shape with `change` applied to each part directly inside it, and `number` to each constant."""
-    match expression:
-        case Sum(constant, terms):
-            return Sum(number(constant), tuple((change(term), number(coefficient)) for term, coefficient in terms))
-        case Product(factors):
-            return Product(tuple((change(base), number(exponent)) for base, exponent in factors))
-        case Call(function, args):
-            return Call(function, tuple(map(change, args)))
+    if isinstance(expression, Sum):
+        constant, terms = expression
+        return Sum(number(constant), tuple([(change(term), number(coefficient)) for term, coefficient in terms]))
+    if isinstance(expression, Product):
+        return Product(tuple([(change(base), number(exponent)) for base, exponent in expression.factors]))
+    if isinstance(expression, Call):
+        return Call(expression.function, tuple(map(change, expression.args)))
     return number(expression) if isinstance(expression, float) else expression
 
 
@@ -139,15 +143,16 @@ def significant(value: float, digits: int) -> float:
 
 
 def walk(expression: Expression) -> Iterator[Expression]:
-    """Yield the expression and everything inside it."""
-    yield expression
-    match expression:
-        case Sum(_, pairs) | Product(pairs):
-            for part, _ in pairs:
-                yield from walk(part)
-        case Call(_, args):
-            for arg in args:
-                yield from walk(arg)
+    """Yield the expression and everything inside it, in the order of writing."""
+    pending = [expression]
+    while pending:
+        yield (part := pending.pop())
+        if isinstance(part, Call):
+            pending += part.args[::-1]
+        elif isinstance(part, Sum):
+            pending += [term for term, _ in part.terms[::-1]]
+        elif isinstance(part, Product):
+            pending += [base for base, _ in part.factors[::-1]]
 
 
 def columns_used(expression: Expression) -> list[int]:

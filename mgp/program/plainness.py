@@ -1,8 +1,11 @@
 """Whether a person can read a formula term by term."""
 
-from mgp.program.expression import Call, Expression, Product, Sum
+from functools import lru_cache
+
+from mgp.program.expression import KEPT_PARTS, Call, Expression, Product, Sum
 
 
+@lru_cache(KEPT_PARTS)
 def is_plain(expression: Expression) -> bool:
     """A plain formula has no sine or cosine, and no function or fractional power inside another but an outer exp."""
     match expression:
@@ -18,6 +21,7 @@ def is_plain(expression: Expression) -> bool:
     return _nesting(expression) <= 1
 
 
+@lru_cache(KEPT_PARTS)
 def _nesting(expression: Expression) -> int:
     """Count the functions inside one another, where a wave counts as two."""
     match expression:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from functools import cached_property
 from statistics import median
 
 import numpy as np
@@ -11,7 +12,9 @@ from mgp.rows import Rows
 from mgp.search.candidates import Candidate
 from mgp.search.tuning import Tuning
 
-_RIVAL_NATS = 4.0  # A formula that costs less than this more than the best one cannot be told from it.
+RIVAL_NATS = 4.0  # A formula that costs less than this more than the best one cannot be told from it.
+_LEAST_STEP = 1e-4  # From one member of the front to the next, in nats for each observation
+_MOST_MEMBERS = 12
 
 
 class Choice:
@@ -27,43 +30,55 @@ class Choice:
         self._counts, self._observations = rows.counts, float(rows.observations.sum())
         self._kurtosis_factor = median([each.inflation for each in candidates if each.freedom] or [1.0])
         self.costs = [self.cost(each) for each in candidates]
-        self._best = int(np.argmin(self.costs))
+        self._best = self.costs.index(min(self.costs))
 
-    def optimism(self, candidate: Candidate) -> float:
-        """Return the loss that the search hid. It grows with heavy tails, and as the observations run out."""
-        left = max(self._observations - candidate.freedom / 2 - candidate.parameters, 1)
-        price = self._tuning.price_of_freedom * (self._kurtosis_factor + self._observations / left) / 2
-        return price * candidate.freedom
+    def optimism(self, freedom: float, parameters: float = 0.0) -> float:
+        """Return the loss that a search hid. It grows with heavy tails, and as the observations run out."""
+        left = max(self._observations - freedom / 2 - parameters, 1)
+        return freedom * self._tuning.price_of_freedom * (self._kurtosis_factor + self._observations / left) / 2
 
-    def cost(self, candidate: Candidate) -> float:
+    def price(self, size: float) -> float:
+        """Return the nats that a plain formula of this many nodes must gain."""
         tuning = self._tuning
         # The scores of several classes are read as one table, and a long linear model hardly less easily than a short.
-        nodes = min(candidate.size / len(candidate.expressions), tuning.max_size * max(0.25, math.sqrt(self._effort)))
-        is_knotted = candidate.freedom and not all(map(is_plain, candidate.expressions))
-        length = tuning.price_of_a_node * nodes / self._effort + tuning.price_of_a_knot * bool(is_knotted)
-        return float(self._counts @ candidate.losses) + self.optimism(candidate) + self._observations * length
+        nodes = min(size / len(self._rows.targets), tuning.max_size * max(0.25, math.sqrt(self._effort)))
+        return self._observations * tuning.price_of_a_node * nodes / self._effort
 
-    @property
+    def cost(self, candidate: Candidate) -> float:
+        is_knotted = bool(candidate.freedom) and not all(map(is_plain, candidate.expressions))
+        length = self.price(candidate.size) + self._observations * self._tuning.price_of_a_knot * is_knotted
+        return float(self._counts @ candidate.losses) + self.optimism(candidate.freedom, candidate.parameters) + length
+
+    @cached_property
     def winner(self) -> Candidate:
-        places, trust = range(len(self.costs)), min(2, self._tuning.standard_errors_of_trust * self._kurtosis_factor)
-        near = [place for place in places if self._is_near(place, self._tuning.standard_errors)]
-        lengths = [max(each.size, self._tuning.short_enough) for each in self._candidates]
-        shortest = self._candidates[min(near, key=lambda place: (lengths[place], self.costs[place]))]
-        safe = [place for place in places if not self._candidates[place].freedom]
-        safest = min(safe, key=self.costs.__getitem__, default=None)
-        return (
-            self._candidates[safest]
-            if shortest.freedom and safest is not None and self._is_near(safest, trust)
-            else shortest
-        )
+        candidates, tuning, places = self._candidates, self._tuning, range(len(self.costs))
+        by_length = sorted(places, key=lambda at: (max(candidates[at].size, tuning.short_enough), self.costs[at]))
+        shortest = candidates[next(place for place in by_length if self._is_near(place, tuning.standard_errors))]
+        safest = min((at for at in places if not candidates[at].freedom), key=self.costs.__getitem__, default=None)
+        trust = min(2, tuning.standard_errors_of_trust * self._kurtosis_factor)
+        if shortest.freedom and safest is not None and self._is_near(safest, trust):
+            return candidates[safest]
+        return shortest
 
     @property
     def rivals(self) -> list[Candidate]:
         """The candidates that the rows cannot tell from the winner, cheapest first."""
-        limit = self.cost(self.winner) + _RIVAL_NATS
+        limit = self.cost(self.winner) + RIVAL_NATS
         return [self._candidates[place] for place in np.argsort(self.costs) if self.costs[place] <= limit]
 
     def _is_near(self, place: int, standard_errors: float) -> bool:
         gaps = self._candidates[place].losses - self._candidates[self._best].losses
-        variance = np.square(self._counts * (gaps - self._rows.shares @ gaps)) @ (1 / self._rows.observations)
+        spread = self._counts * (gaps - self._counts @ gaps / self._observations)
+        variance = spread @ (spread / self._rows.observations)
         return self.costs[place] <= self.costs[self._best] + standard_errors * math.sqrt(variance)
+
+
+def best_steps(sizes: Sequence[float], losses: Sequence[float]) -> list[int]:
+    """List the places of the formulas with less loss than any smaller one. If they are many, the least steps go."""
+    front: list[int] = []
+    for place in np.lexsort((losses, sizes)).tolist():
+        if not front or losses[place] < losses[front[-1]] - _LEAST_STEP:
+            front.append(place)
+    while len(front) > _MOST_MEMBERS:
+        del front[1 + int(np.diff([losses[place] for place in front]).argmax())]
+    return front

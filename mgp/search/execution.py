@@ -24,8 +24,6 @@ from mgp.search.schedule import Phase, Plan
 
 Configure = Callable[[Toolbox], object] | None
 
-_MOST_SLOW_FITS = 12  # Of a phase's archive, where a fit takes many steps of reweighting
-
 
 class Progress:
     """All that a fit needs to go on: the islands of each phase that has begun. The pool is made again from them."""
@@ -104,14 +102,12 @@ class Execution:
             islands, setup, noise = self._unentered
             members, toolbox = islands.archive, setup.toolbox
             if hasattr(toolbox, "choose"):
-                members = [setup.constant, *members] if setup.constant is not None else members
-            elif noise.name != "normal":
-                members = members[::-1][:: len(members) // _MOST_SLOW_FITS + 1][::-1]
-            fitted = self.pool.add(list(map(toolbox.express, members)), noise)
-            allowed = {id(member): each for member, each in zip(members, fitted, strict=True) if each}
-            if hasattr(toolbox, "choose") and allowed:
-                picked = seeded(toolbox.choose)([each for each in members if id(each) in allowed], rng=Random(0))
-                self.finalists.append(allowed[id(picked)])
+                self._enter_finalist(
+                    [setup.constant, *members] if setup.constant is not None else members, toolbox, noise
+                )
+            else:
+                errors = [each.fit.validation_error for each in members]
+                self.pool.add_archive(list(map(toolbox.express, members)), errors, noise)
             self._unentered = None
 
     def best_so_far(self) -> Candidate | None:
@@ -125,6 +121,12 @@ class Execution:
         fitted = [self.pool.fitter(setup.toolbox.express(member), noise) for member in glimpsed]
         admitted = [each for each in fitted if each and self._plan.settings.admit(each.expressions)]
         return min([leader, *admitted], key=self.pool.choice(leader.noise).cost)
+
+    def _enter_finalist(self, members: list[Individual], toolbox: Toolbox, noise: Noise) -> None:
+        fitted = self.pool.add(list(map(toolbox.express, members)), noise)
+        if allowed := {id(member): each for member, each in zip(members, fitted, strict=True) if each}:
+            picked = seeded(toolbox.choose)([each for each in members if id(each) in allowed], rng=Random(0))
+            self.finalists.append(allowed[id(picked)])
 
     def _enter_seeds(self, noise: Noise) -> None:
         """A seed competes with all its constants refitted, with new coefficients on its terms, and with both."""

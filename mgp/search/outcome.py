@@ -19,13 +19,12 @@ from mgp.program.expression import Call, Expression, evaluate, map_constants
 from mgp.program.numbers import is_round
 from mgp.rows import Rows
 from mgp.search.candidates import Candidate, Fitter
-from mgp.search.choice import Choice
+from mgp.search.choice import Choice, best_steps
 from mgp.search.method import Settings
 from mgp.search.pool import Pool
 from mgp.search.proposal import Law, Terms
 
-_MOST_RIVALS, _MOST_MEMBERS, _MOST_THRIFTY_NODES = 4, 20, 45
-_LEAST_STEP = 1e-4  # In nats for each observation
+_MOST_RIVALS, _MOST_THRIFTY_NODES = 4, 45
 _ROWS_FOR_INTERVALS = {True: 20_000, False: 1000}  # By whether the formula is the chosen one
 
 
@@ -53,7 +52,7 @@ def conclude(pool: Pool, finalists: list[Candidate], rows: Rows, settings: Setti
     members = front_of(pool.candidates(noise), [winner, *rivals, *distinct_seeds.values()])
 
     def formula_of(candidate: Candidate) -> Formula:
-        fitted_on, optimism = pool.rows, choice.optimism(candidate)
+        fitted_on, optimism = pool.rows, choice.optimism(candidate.freedom, candidate.parameters)
         if candidate is winner and rows.length > pool.rows.length:
             refitted = Fitter(rows, needs_support=False)(candidate.proposal, noise)
             if refitted and settings.admit(refitted.expressions):
@@ -87,12 +86,8 @@ def _shape(candidate: Candidate) -> tuple[Expression, ...]:
 
 def front_of(candidates: list[Candidate], wanted: list[Candidate]) -> list[Candidate]:
     """Return the `wanted` candidates, and those that fit better than every smaller one: the best steps, if too many."""
-    front: list[Candidate] = []
-    for each in sorted(candidates, key=lambda each: (each.size, each.training_loss)):
-        if not front or each.training_loss < front[-1].training_loss - _LEAST_STEP:
-            front.append(each)
-    while len(front) > _MOST_MEMBERS:
-        del front[1 + int(np.diff([each.training_loss for each in front]).argmax())]
+    steps = best_steps([each.size for each in candidates], [each.training_loss for each in candidates])
+    front = [candidates[place] for place in steps]
     return list({each.expressions: each for each in [*front, *_thriftiest(candidates), *reversed(wanted)]}.values())
 
 
@@ -100,11 +95,7 @@ def _thriftiest(candidates: list[Candidate]) -> list[Candidate]:
     """Return the laws that fit better than any with fewer constants, which is how a scientist would count length."""
     laws = [each for each in candidates if isinstance(each.proposal, Law) and each.size <= _MOST_THRIFTY_NODES]
     counts = [len(constants_in(template_of(each.expressions[0]))) for each in laws]
-    front: list[Candidate] = []
-    for _, _, place in sorted(zip(counts, [each.training_loss for each in laws], range(len(laws)), strict=True)):
-        if not front or laws[place].training_loss < front[-1].training_loss - _LEAST_STEP:
-            front.append(laws[place])
-    return front
+    return [laws[place] for place in best_steps(counts, [each.training_loss for each in laws])]
 
 
 def _formula(

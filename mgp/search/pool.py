@@ -1,8 +1,7 @@
 """All that the searches have proposed so far, fitted under each noise model that is in the running."""
 
 import math
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
@@ -12,21 +11,19 @@ from mgp.noise.links import LOG, Link
 from mgp.noise.regression import Normal, RegressionNoise, Robust
 from mgp.program.expression import Expression
 from mgp.rows import Rows
+from mgp.search.archive import Archive, Entry
 from mgp.search.candidates import Candidate, Fitter
-from mgp.search.choice import Choice
+from mgp.search.choice import RIVAL_NATS, Choice, best_steps
 from mgp.search.method import Settings
-from mgp.search.proposal import Law, Proposal, Terms
+from mgp.search.proposal import Law, Proposal
 from mgp.search.references import CONSTANT
 
 _HOPELESS = 0.25  # Nats for each observation. A law that is further behind the best formula is not worth a refit.
+_ERROR_OF_AN_ESTIMATE = 0.005  # Nats for each observation
 _LAWS_TO_ROUND, _ROUNDING_NATS = 3, 30.0  # The best few, if they are within what rounding can save
 _LONGEST_LAW = 70  # In nodes. Nobody reads a longer one as a law, and tidying it takes exponential time.
 _EXACT = 1e-18  # A share of the constant's deviance
-
-
-class _Entry(NamedTuple):
-    proposal: Proposal
-    link: Link | None  # That of a sum of terms. A law is the mean itself.
+_LEAST_KURTOSIS_FOR_OUTLIERS = 1.25  # Over a normal distribution's
 
 
 class Pool:
@@ -36,13 +33,17 @@ class Pool:
         self.rows, self.noises, self._settings, self._tuning = rows, list(noises), settings, settings.tuning
         if not self.has_link(noises[0]):
             raise ValueError("A search under relative noise needs a positive target. Change its sign, or the noise.")
-        self.fitter = Fitter(rows, settings.needs_support)
-        self._entries: dict[_Entry, None] = {}
+        self.fitter = Fitter(rows, settings.definitions, settings.needs_support)
+        self._shares, self._observations = rows.shares, float(rows.observations.sum())
+        self._entries: dict[Entry, None] = {}  # Those that are in no archive
+        self._archives: list[Archive] = []
         self._polished: set[tuple[str, Expression]] = set()
-        self._fitted: dict[str, dict[_Entry, Candidate | None]] = {noise.name: {} for noise in noises}
-        self._constants = {
-            noise.name: self._fit(_Entry(CONSTANT, noise.link), noise) for noise in noises if self.has_link(noise)
-        }
+        self._least_loss = math.inf
+        # By the name of the noise model
+        self._fitted: dict[str, dict[Entry, Candidate | None]] = {noise.name: {} for noise in noises}
+        self._candidates: dict[str, list[Candidate]] = {noise.name: [] for noise in noises}
+        self._choices: dict[str, Choice] = {}
+        self._constants = {noise.name: self._fit(Entry(CONSTANT, noise.link), noise) for noise in noises}
         if not self.candidates(noises[0]):
             raise ValueError(f"No formula fits in max_size={settings.max_size}: each class needs a node of its own")
 
@@ -51,34 +52,53 @@ class Pool:
         return noise.link is not LOG or self.rows.targets.min() >= 0
 
     def constant(self, noise: Noise) -> Candidate | None:
-        return self._constants.get(noise.name)
+        return self._constants[noise.name]
 
     def candidates(self, noise: Noise) -> list[Candidate]:
-        found, dimensions = [each for each in self._fitted[noise.name].values() if each], self._settings.dimensions
-        return [each for each in found if not dimensions or all(map(dimensions.admit, each.expressions))] or found
+        """A constant of the wrong dimensions is a candidate only while there is no other."""
+        constant = self.constant(noise)
+        return list(self._candidates[noise.name]) or ([constant] if constant else [])
 
     def choice(self, noise: Noise) -> Choice:
-        return Choice(self.candidates(noise), self.rows, self._tuning, self._settings.effort)
+        if noise.name not in self._choices:
+            self._choices[noise.name] = Choice(self.candidates(noise), self.rows, self._tuning, self._settings.effort)
+        return self._choices[noise.name]
 
     def add(self, proposals: Sequence[Proposal], noise: Noise) -> list[Candidate | None]:
-        """Enter what a search under this noise model has proposed, and return it as fitted."""
-        entries = [_Entry(each, noise.link if isinstance(each, Terms) else None) for each in proposals]
+        """Enter proposals that were made under this noise model, and return them as fitted."""
+        entries = [Entry.of(each, noise.link) for each in proposals]
+        self._entries |= dict.fromkeys(entries)
         fitted = self._fit_all(entries, noise)
         for other in self.noises:
-            # A search for laws tries additive and multiplicative noise at once.
-            laws = [each for each in entries if not (each.link or isinstance(other, Robust))]
-            self._fit_all(laws, other)
-        for each in self.noises:
-            self._polish(each)
-        winners = [self._entry_of(self.choice(each).winner) for each in self.noises if self.candidates(each)]
-        for each in self.noises:
-            self._fit_all(winners, each)
+            self._fit_all([each for each in entries if not (each.link or isinstance(other, Robust))], other)
+        self._compare_noises()
         return fitted
 
+    def add_archive(self, proposals: Sequence[Proposal], errors: Sequence[float], noise: Noise) -> None:
+        """Enter a search's archive, with the errors that it expects. Only members that could win are fitted now."""
+        if proposals:
+            self._archives.append(archive := Archive(proposals, errors, noise.link))
+            # A search for laws tries additive and multiplicative noise at once.
+            others = [each for each in self.noises if not (archive.link or isinstance(each, Robust))]
+            for each in (noise, *others):
+                self._fit_contenders(archive, each, RIVAL_NATS if archive.link else _ROUNDING_NATS)
+            self._compare_noises()
+
     def complete(self, noise: Noise) -> None:
-        """Fit everything under this noise model."""
+        """Fit under this noise model all that could win, or be on the front."""
         self._fit_all(list(self._entries), noise)
+        archives = [each for each in reversed(self._archives) if self._can_fit(each.link, noise)]
+        for archive in archives:
+            self._fit_contenders(archive, noise, RIVAL_NATS if archive.link else _HOPELESS * self._observations)
         self._polish(noise)
+        points = [(each.size, self._loss(each), None) for each in self.candidates(noise)] + [
+            (size, loss, entry)
+            for archive in archives
+            for size, loss, entry in zip(archive.sizes, self._estimates(archive, noise), archive.entries, strict=True)
+            if entry not in self._fitted[noise.name]
+        ]
+        sizes, losses, entries = zip(*points, strict=True)
+        self._fit_all(filter(None, (entries[place] for place in best_steps(sizes, losses))), noise)
 
     def leader(self, link: Link | None = None) -> Candidate | None:
         """Return the best candidate of the noise model that is best borne out, among those of this link."""
@@ -108,29 +128,70 @@ class Pool:
         """Robust noise that the user did not ask for needs outliers to call for it."""
         if len(self.noises) == 1 or not isinstance(candidate.noise, Robust):
             return True
-        return candidate.noise.is_called_for(self.rows.targets, candidate.mean, self.rows.observations)
+        return candidate.noise.is_called_for(self.rows, candidate.mean, self._expected_error())
 
-    def _entry_of(self, candidate: Candidate) -> _Entry:
+    def _expected_error(self) -> float:
+        """Return the root mean square error to be expected on new rows from the best formula under normal noise."""
+        winner = (choice := self.choice(self.noises[0])).winner
+        optimism = choice.optimism(winner.freedom, winner.parameters) / self._observations
+        return Normal.error_at(self._loss(winner) + optimism)
+
+    def _compare_noises(self) -> None:
+        """Fit each noise model's winner under the others. Robust noise joins in once residuals have heavy tails."""
+        for noise in self.noises:
+            self._polish(noise)
+        winners = [self.choice(each).winner for each in self.noises if self.candidates(each)]
+        entries = [self._entry_of(each) for each in winners]
+        for noise in self.noises:
+            if not isinstance(noise, Robust) or winners[0].inflation > _LEAST_KURTOSIS_FOR_OUTLIERS:
+                self._fit_all(entries, noise)
+
+    def _entry_of(self, candidate: Candidate) -> Entry:
         return next(entry for entry, each in self._fitted[candidate.noise.name].items() if each is candidate)
 
-    def _fit_all(self, entries: Sequence[_Entry], noise: Noise) -> list[Candidate | None]:
-        losses = [self.rows.shares @ each.losses for other in self.noises for each in self.candidates(other)]
-        loss_to_beat = min(losses) + _HOPELESS
-        return [
-            self._fit(each, noise, loss_to_beat)
-            if each.link in (None, noise.link) and (not each.link or self.has_link(noise))
-            else None
-            for each in entries
-        ]
+    def _loss(self, candidate: Candidate) -> float:
+        return float(self._shares @ candidate.losses)
 
-    def _fit(self, entry: _Entry, noise: Noise, loss_to_beat: float = math.inf) -> Candidate | None:
+    def _estimates(self, archive: Archive, noise: Noise) -> np.ndarray:
+        fitted, constant = self._fitted[noise.name], self.constant(noise)
+        known = {place: self._loss(each) for place, each in enumerate(map(fitted.get, archive.entries)) if each}
+        return archive.estimated_losses(known, constant and self._loss(constant))
+
+    def _fit_contenders(self, archive: Archive, noise: Noise, margin: float) -> None:
+        """Fit the member of least estimated cost, for as long as that is within `margin` nats of the least cost."""
+        fitted, loss_to_beat = self._fitted[noise.name], self._least_loss + _HOPELESS
+        choice = self.choice(noise if self.candidates(noise) else self.noises[0])
+        prices = np.add([*map(choice.price, archive.sizes)], [*map(choice.optimism, archive.freedoms)])
+        least_cost, margin = min(choice.costs), margin + _ERROR_OF_AN_ESTIMATE * self._observations
+        untried = [place for place in np.argsort(archive.errors) if archive.entries[place] not in fitted]
+        while untried:
+            costs = self._observations * self._estimates(archive, noise) + prices
+            costs[archive.errors < self._tuning.near_exact] = -math.inf  # In float64, any of them could be exact.
+            if costs[place := min(untried, key=costs.__getitem__)] > least_cost + margin:
+                return
+            untried.remove(place)
+            if candidate := self._fit(archive.entries[place], noise, loss_to_beat):
+                least_cost = min(least_cost, choice.cost(candidate))
+
+    def _can_fit(self, link: Link | None, noise: Noise) -> bool:
+        return link is None or (link is noise.link and self.has_link(noise))
+
+    def _fit_all(self, entries: Iterable[Entry], noise: Noise) -> list[Candidate | None]:
+        loss_to_beat = self._least_loss + _HOPELESS
+        return [self._fit(each, noise, loss_to_beat) for each in entries]
+
+    def _fit(self, entry: Entry, noise: Noise, loss_to_beat: float = math.inf) -> Candidate | None:
         fitted = self._fitted[noise.name]
-        if entry not in fitted:
+        if entry not in fitted and self._can_fit(entry.link, noise):
             is_seed = isinstance(entry.proposal, Law) and entry.proposal.is_seed
             candidate = self.fitter(entry.proposal, noise, math.inf if is_seed else loss_to_beat)
-            self._entries[entry] = None
-            fitted[entry] = candidate if candidate and self._settings.admit(candidate.expressions) else None
-        return fitted[entry]
+            fitted[entry] = candidate = candidate if candidate and self._settings.admit(candidate.expressions) else None
+            dimensions = self._settings.dimensions
+            if candidate and (not dimensions or all(map(dimensions.admit, candidate.expressions))):
+                self._candidates[noise.name].append(candidate)
+                self._choices.pop(noise.name, None)
+                self._least_loss = min(self._least_loss, self._loss(candidate))
+        return fitted.get(entry)
 
     def _polish(self, noise: Noise) -> None:
         """Enter the best laws again with their constants rounded. A near-exact sum of terms counts as a law."""
@@ -150,5 +211,6 @@ class Pool:
                 and (noise.name, expression) not in self._polished
             ):
                 law = Law(with_round_constants(expression, self.rows, candidate.noise), candidate.freedom)
-                rounded = self._fit(_Entry(law, None), noise)
+                self._entries[entry := Entry(law, None)] = None
+                rounded = self._fit(entry, noise)
                 self._polished |= {(noise.name, each.expressions[0]) for each in (candidate, rounded) if each}

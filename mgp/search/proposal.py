@@ -1,5 +1,7 @@
 """What a toolbox's ``express`` step makes of an individual, for the float64 fitter. All is in the user's units."""
 
+from collections.abc import Sequence
+from itertools import compress
 from typing import NamedTuple, TypeAlias
 
 from mgp.program.expression import Expression
@@ -12,6 +14,10 @@ class Terms(NamedTuple):
     ridges: tuple[float, ...]  # What each term adds to the diagonal of the terms' correlation matrix
     freedom: float = 0.0  # The degrees of freedom that went into choosing and tuning the terms
     signs: tuple[int, ...] = ()  # If given, each coefficient keeps this sign; 0 leaves one free
+
+    def only(self, kept: Sequence[bool]) -> "Terms":
+        terms, ridges, signs = (compress(each, kept) for each in (self.terms, self.ridges, self.signs))
+        return Terms(tuple(terms), tuple(ridges), self.freedom, tuple(signs))
 
 
 class Law(NamedTuple):

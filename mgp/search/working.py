@@ -28,7 +28,7 @@ def without_outliers(rows: Rows, noise: Noise, mean: np.ndarray) -> Rows:
     """Return the rows in their own units, with next to no weight on those that a robust fit has set aside."""
     if not isinstance(noise, Robust):
         return rows
-    return _reweighted(rows, np.where(noise.outliers(rows.targets, mean), 0, 1))
+    return _reweighted(rows, np.where(noise.outliers((rows.targets - mean)[0], rows.weights / rows.observations), 0, 1))
 
 
 def _reweighted(rows: Rows, root_weights: np.ndarray) -> Rows:
