@@ -4,6 +4,7 @@ from scipy import stats
 
 from mgp.noise.classes import Bernoulli
 from mgp.noise.regression import NOISES, Normal, Poisson, Relative, Robust
+from mgp.rows import Rows
 
 RNG = np.random.default_rng(0)
 MEAN, SHARES = RNG.uniform(20, 60, (1, 4000)), np.full(4000, 1 / 4000)
@@ -43,7 +44,8 @@ def test_losses_are_log_likelihoods_so_that_the_true_model_has_the_least(name, d
 def test_a_few_wild_rows_call_for_the_robust_model_and_heavy_tails_do_not():
     def is_called_for(residuals):
         y, mean = residuals[None], np.zeros((1, len(residuals)))
-        return Robust().updated(y, mean, np.full(y.size, 1 / y.size)).is_called_for(y, mean, np.ones(y.size))
+        rows = Rows(mean, y, np.ones(y.size), np.ones(y.size))
+        return Robust().updated(y, mean, rows.shares).is_called_for(rows, mean, residuals.std())
 
     normal = RNG.normal(size=300)
     assert is_called_for(np.r_[normal, 40]) and is_called_for(np.r_[normal, RNG.uniform(15, 90, 15)])
