@@ -10,6 +10,7 @@ from typing import Any
 import cloudpickle
 from deap import creator
 
+from mgp.cluster.modules import install, own_modules
 from mgp.cluster.session import connect, cpu_count
 from mgp.cluster.workers import capacity_timeout, no_capacity
 
@@ -60,8 +61,10 @@ def _call(function: Callable[..., Any], arguments: tuple) -> tuple[Any, list[dic
     ]
 
 
-def _apply(setting: bytes, chunk: bytes) -> bytes:
-    _, function = pickle.loads(setting)
+def _apply(setting: tuple[dict, bytes], chunk: bytes) -> bytes:
+    modules, pickled = setting
+    install(modules)
+    _, function = pickle.loads(pickled)
     return _pickled([_call(function, arguments) for arguments in pickle.loads(chunk)])
 
 
@@ -76,7 +79,7 @@ def ray_map(function: Callable[..., Any], *iterables: Iterable[Any]) -> list[Any
         return []
     ray = connect()
     made = [value for value in vars(creator).values() if isinstance(value, creator.MetaCreator)]
-    setting, apply = ray.put(_pickled((made, function))), ray.remote(_apply)
+    setting, apply = ray.put((own_modules(), _pickled((made, function)))), ray.remote(_apply)
     size = -(-len(items) // (_CHUNKS_PER_CPU * cpu_count()))
     references = [apply.remote(setting, _pickled(items[start : start + size])) for start in range(0, len(items), size)]
     last_staffed = time.monotonic()

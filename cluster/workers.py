@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
 from typing import Any, NamedTuple, Self
 
+from mgp.cluster.modules import install, own_modules
 from mgp.cluster.session import ClusterError, connect, cpu_count
 
 _MOST_DEATHS = 4  # A batch that has killed this many actors is taken to be the cause.
@@ -27,6 +28,9 @@ def no_capacity() -> ClusterError:
 
 
 class _Actor:
+    def __init__(self, modules: dict) -> None:
+        install(modules)  # Before `prepare`, whose arguments need them to be unpickled
+
     def prepare(self, make_worker: Callable[..., Callable[[Any], Any]], arguments: tuple) -> None:
         self._work = make_worker(*arguments)
         gc.freeze()  # Otherwise every full collection walks all that the libraries have imported.
@@ -51,6 +55,7 @@ class Workers:
         self._ray = ray = connect()
         self._actor_class = ray.remote(num_cpus=1)(_Actor)
         self._recipe = (ray.put(make_worker), ray.put(arguments))
+        self._modules = ray.put(own_modules())
         self._idle: list[Any] = []
         self._starting: dict[Any, Any] = {}
         self._busy: dict[Any, tuple[Any, _Job]] = {}
@@ -138,7 +143,7 @@ class Workers:
         yield job.batch, result
 
     def _start_actor(self) -> None:
-        actor = self._actor_class.remote()
+        actor = self._actor_class.remote(self._modules)
         self._starting[actor.prepare.remote(*self._recipe)] = actor
 
     def _welcome(self, reference: Any) -> None:

@@ -14,10 +14,10 @@ from typing import Any
 
 def is_own(definition: type | FunctionType) -> bool:
     """Say whether a class or function is the user's. One typed into a notebook has no file."""
-    return _is_own_module(str(definition.__module__))
+    return is_own_module(str(definition.__module__))
 
 
-def _is_own_module(module: str) -> bool:
+def is_own_module(module: str) -> bool:
     if module.partition(".")[0] in ("mgp", *sys.stdlib_module_names):
         return False
     return not {"site-packages", "dist-packages"} & set(
@@ -59,7 +59,7 @@ def _unwrapped(value: Any, stop: Any = None) -> Any:
 
 def _is_own_wrapper(wrapper: Any) -> bool:
     """A wrapper takes the module's name from what it wraps, but its globals tell who wrote it."""
-    return isinstance(wrapper, FunctionType) and _is_own_module(str(wrapper.__globals__.get("__name__")))
+    return isinstance(wrapper, FunctionType) and is_own_module(str(wrapper.__globals__.get("__name__")))
 
 
 def _is_written(owner: type, name: str, member: Any) -> bool:

@@ -1,5 +1,6 @@
 """Tests on a real Ray with several nodes, all on loopback."""
 
+import importlib
 import os
 import random
 import signal
@@ -180,6 +181,19 @@ def test_a_study_runs_inside_a_task_that_holds_every_cpu(tmp_path):
     ray, study = connect(), Study(tmp_path / "runs.db", {"a": Dice()}, PROBLEMS, 5)
     results = ray.get(ray.remote(num_cpus=3)(lambda: study.run(2)).remote(), timeout=120)
     assert_frame_equal(results, undisturbed(tmp_path, Dice(), 5))
+
+
+def test_own_modules_reach_workers_that_cannot_import_them(tmp_path, monkeypatch):
+    (folder := tmp_path / "code" / "own_lab" / "searches").mkdir(parents=True)
+    (folder / "__init__.py").write_text("from .scores import score\nclass Own:\n  run = staticmethod(score)")
+    source = "import threading\nLOCK = threading.Lock()\ndef score(problem, seed=0):\n  with LOCK: return {'error': 7}"
+    (folder / "scores.py").write_text(source)
+    monkeypatch.syspath_prepend(tmp_path / "code")
+    searches = importlib.import_module("own_lab.searches")
+    assert Study(tmp_path / "runs.db", {"own": searches.Own()}, PROBLEMS).run(2).raw_error.tolist() == [7, 7]
+    assert ray_map(searches.score, range(6)) == [{"error": 7}] * 6
+    (folder / "scores.py").write_text(source.replace("7", "88"))
+    assert ray_map(importlib.reload(searches.scores).score, range(6)) == [{"error": 88}] * 6
 
 
 def test_ray_map_carries_creator_individuals_both_ways():
