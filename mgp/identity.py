@@ -7,17 +7,20 @@ import dataclasses
 import hashlib
 import importlib.metadata
 import json
+import random
 from collections.abc import Callable, Mapping
 from functools import cache, partial
 from types import FunctionType, ModuleType
 from typing import Any
 
 import numpy as np
+from deap import gp
 
 from mgp.source import is_own, own_source, values_read
 
 SOURCE = "own source"  # The key of that digest
-_GLOBAL_GENERATOR = np.random.random.__self__  # type: ignore[attr-defined]
+# SciPy's distributions and DEAP's ephemeral constants refer to these, and their state is no setting.
+_GLOBAL_GENERATORS = {id(module.random.__self__): module.__name__ for module in (np.random, random)}
 
 
 def identity(value: Any) -> str:
@@ -46,8 +49,8 @@ def _described(value: Any, inside: tuple[int, ...]) -> Any:
         return _described(value.item(), inside)
     if value is None or isinstance(value, bool | int | float | str):
         return value
-    if value is _GLOBAL_GENERATOR:  # Each of SciPy's distributions refers to it, and its state is no setting.
-        return "numpy.random"
+    if id(value) in _GLOBAL_GENERATORS:
+        return _GLOBAL_GENERATORS[id(value)]
     if id(value) in inside:
         return "itself"
 
@@ -66,10 +69,16 @@ def _described(value: Any, inside: tuple[int, ...]) -> Any:
             return sorted(json.dumps(described(part), sort_keys=True) for part in value)
         case Mapping():
             return {str(key): described(part) for key, part in value.items()}
+        case gp.MetaEphemeral():
+            return described({"ephemeral": value.name, "function": value.func, "type": value.ret})
+        case gp.PrimitiveSetTyped():
+            return described(_contents(value))
         case type() | ModuleType() | np.ufunc():
             return _name(value)
         case partial():
             return described({"function": value.func, "args": value.args, "keywords": value.keywords})
+        case _ if isinstance(getattr(value, "py_func", None), FunctionType):  # Compiled by Numba
+            return described(value.py_func)
         case FunctionType() if not is_own(value):
             return _name(value)
         case FunctionType():
@@ -78,6 +87,17 @@ def _described(value: Any, inside: tuple[int, ...]) -> Any:
     version = _algorithm_version(value)
     known = {"class": _name(type(value)), "settings": described(_settings(value))} | _source(type(value))
     return known if version is None else known | {"algorithm version": described(version)}
+
+
+def _contents(pset: gp.PrimitiveSetTyped) -> dict[str, Any]:
+    """Leave out what use adds to a set: empty lists of nodes, and the functions that `compileADF` makes."""
+    nodes = [{kind: each for kind, each in by_type.items() if each} for by_type in (pset.primitives, pset.terminals)]
+    context = {name: each for name, each in pset.context.items() if not _is_compiled_tree(each)}
+    return {"arguments": pset.ins, "type": pset.ret, "nodes": nodes, "context": context}
+
+
+def _is_compiled_tree(value: Any) -> bool:
+    return isinstance(value, FunctionType) and value.__globals__.get("__builtins__", 0) is None
 
 
 def _source(definition: type | FunctionType) -> dict[str, str]:
@@ -107,8 +127,15 @@ def _settings(value: Any) -> Any:
     if hasattr(value, "get_params"):
         return value.get_params(deep=False)
     if dataclasses.is_dataclass(value):
-        return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
+        return {field.name: getattr(value, field.name) for field in dataclasses.fields(value) if _counts(value, field)}
     if hasattr(value, "__array__"):
         return [np.asarray(value), list(getattr(value, "columns", ()))]
     reduced = value.__reduce_ex__(4)  # Anything else is what pickling would keep of it.
     return reduced if isinstance(reduced, str) else [reduced[1:3], [list(items or ()) for items in reduced[3:5]]]
+
+
+def _counts(value: Any, field: dataclasses.Field) -> bool:
+    """A setting marked as ``added`` is left out at its default, so that runs from before it existed still hold."""
+    return not field.metadata.get("added") or _described(getattr(value, field.name), ()) != _described(
+        field.default, ()
+    )

@@ -1,8 +1,12 @@
+import random
 import re
 import sys
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
+from functools import partial
 
+import numba
 import pytest
+from deap import gp
 from scipy.stats import loguniform
 from sklearn.linear_model import Ridge
 from sklearn.pipeline import make_pipeline
@@ -41,6 +45,32 @@ def test_a_scipy_distribution_is_known_by_its_parameters():
     before = identity(loguniform(1, 9))
     loguniform(1, 9).rvs()
     assert identity(loguniform(1, 9)) == before != identity(loguniform(1, 8))
+
+
+def primitive_set(largest=1, power=2):
+    pset = gp.PrimitiveSet("main", 1)
+    pset.addPrimitive(numba.njit(lambda a: a**power), 1, "power")
+    pset.addEphemeralConstant("constant", partial(random.uniform, -1, largest))
+    pset.addADF(helper := gp.PrimitiveSet("helper", 1))
+    return pset, helper
+
+
+def test_a_primitive_set_is_known_by_its_functions_and_constants_and_not_by_its_use():
+    before = identity((psets := primitive_set())[0])
+    gp.compileADF([gp.PrimitiveTree(gp.genFull(pset, 0, 0)) for pset in psets[:1]] + ["ARG0"], psets)
+    assert "helper" in psets[0].context
+    assert identity(psets[0]) == identity(primitive_set()[0]) == before
+    assert before not in (identity(primitive_set(largest=2)[0]), identity(primitive_set(power=3)[0]))
+
+
+def test_an_added_setting_counts_only_away_from_its_default():
+    @dataclass
+    class Grown:
+        old: int = 1
+        new: int = field(default=5, metadata={"added": True})
+
+    assert '"settings": {"old": 1}' in identity(Grown())
+    assert identity(Grown(new=6)) != identity(Grown())
 
 
 OWN_SYSTEM = """
