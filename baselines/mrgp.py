@@ -123,7 +123,8 @@ def _names(tree: Sequence[Any]) -> tuple[str, ...]:
 
 def subtree_complexity(tree: Sequence[Any]) -> int:
     """Sum the sizes of all subtrees (Smits and Kotanchek, 2005)."""
-    sizes, total = [], 0
+    sizes: list[int] = []
+    total = 0
     for node in reversed(tree):
         size = 1
         for _ in range(node.arity):
@@ -183,7 +184,8 @@ class MRGP:
         return toolbox
 
     def _offspring(self, toolbox: base.Toolbox, population: list[_Tree]) -> list[_Tree]:
-        parents, children = map(toolbox.clone, toolbox.select(population, self.population_size + 1)), []
+        parents = map(toolbox.clone, toolbox.select(population, self.population_size + 1))
+        children: list[_Tree] = []
         while len(children) < self.population_size:
             if random.random() < self.crossover_rate:
                 children += toolbox.mate(next(parents), next(parents))

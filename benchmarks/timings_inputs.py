@@ -12,8 +12,8 @@ from mgp.baselines import paper_systems
 from mgp.problems import ForecastProblem, RegressionProblem
 from mgp.program.expression import Variable
 from mgp.program.parsing import parse_typed
+from mgp.studies.measures import Measures
 from mgp.studies.paper import boolean_problems
-from mgp.studies.runs import Measures
 from mgp.studies.store import Store
 
 

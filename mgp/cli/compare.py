@@ -1,7 +1,6 @@
 """Compare regressors on a folder of tables. Running it again resumes, and fits only what is new."""
 
 import argparse
-import sys
 from pathlib import Path
 from typing import Any
 
@@ -41,8 +40,6 @@ def run(options: argparse.Namespace) -> None:
         for kind, names in _OUTPUTS.items():
             for name in names:
                 check_writable(options.out / name, kind=kind)
-    if any(":" in name for name in options.methods):
-        sys.path.append(str(Path.cwd()))  # Where the user's own module is likely to be
     comparison = compare(
         options.methods,
         _tables(options),

@@ -3,7 +3,6 @@
 A peer that has a grid tunes itself by cross-validation on its training rows. The grids are from Tables 6 and 7.
 """
 
-import pkgutil
 import warnings
 from collections.abc import Callable
 from dataclasses import replace
@@ -25,6 +24,7 @@ from mgp.baselines.estimator import SystemRegressor
 from mgp.baselines.functions import FORECAST_SET
 from mgp.estimators.regressor import FeatRegressor
 from mgp.search.paper import VARIANTS
+from mgp.studies.importing import imported
 
 _SCORING = "neg_mean_squared_error"
 _FOLDS = KFold(3, shuffle=True, random_state=0)  # Many tables are stored in a designed order.
@@ -116,13 +116,4 @@ def named_method(name: str) -> Any:
         return METHODS[name]()
     if ":" not in name:
         raise ValueError(f"There is no method {name!r}. Give one of {', '.join(METHODS)}, or your own as module:name")
-    try:
-        found = pkgutil.resolve_name(name)
-    except (ImportError, AttributeError, ValueError) as error:
-        raise ValueError(f"The method {name!r} cannot be imported: {error}") from None
-    try:
-        return found() if callable(found) else found
-    except TypeError as error:
-        raise ValueError(
-            f"The method {name!r} cannot be made without arguments ({error}). Name a function that builds it"
-        ) from None
+    return imported(name, "method")

@@ -11,6 +11,8 @@ from mgp.comparison.methods import named_method
 from mgp.comparison.statistics import Comparison
 from mgp.studies.study import Study
 
+_COLUMNS = ["system", "problem", "run", "seed", "evaluations", "r2", "size", "correlation", "error", "seconds"]
+
 
 def compare(
     methods: Mapping[str, Any] | Sequence[str],
@@ -52,7 +54,7 @@ def compare(
         raise OSError(f"{study.path.parent} is a file, so it cannot be the folder for the results")
     study.path.parent.mkdir(parents=True, exist_ok=True)
     study.compute(n_jobs, verbose)
-    runs = study.results(seconds=True).drop(columns=["success", "nbrf"])
+    runs = study.results(seconds=True)[_COLUMNS]
     return Comparison(runs.rename(columns={"system": "method", "problem": "table", "run": "split"}))
 
 

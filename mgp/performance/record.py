@@ -5,7 +5,7 @@ from pathlib import Path
 import pandas as pd
 
 from mgp.performance.scores import collect_scores, merge_scores, read_scores, usual_measure, write_scores
-from mgp.studies.runs import Measures
+from mgp.studies.measures import Measures
 from mgp.studies.store import Store
 from mgp.studies.study import Study
 

@@ -7,7 +7,7 @@ They are those of Koza (1992, 1994), Pagie and Hogeweg (1997), Keijzer (2003), V
 import zlib
 from collections.abc import Callable, Sequence
 from numbers import Integral
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy import arcsinh, cos, exp, log, pi, sin, sqrt, tan, tanh
@@ -15,7 +15,7 @@ from numpy import arcsinh, cos, exp, log, pi, sin, sqrt, tan, tanh
 from mgp.checks import check_number
 from mgp.problems.problem import RegressionProblem
 
-Formula = Callable[..., np.ndarray]
+Formula = Callable[..., Any]
 Sampling = Callable[[np.random.Generator], np.ndarray]
 
 

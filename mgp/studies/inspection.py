@@ -1,4 +1,4 @@
-"""What can be told about a fitted scikit-learn regressor: its size, and how entangled its features are."""
+"""What can be told about a fitted scikit-learn regressor: its size, its choices, and its features' correlation."""
 
 from collections.abc import Callable
 from typing import Any
@@ -10,6 +10,8 @@ from sklearn.neural_network import MLPRegressor
 from sklearn.pipeline import Pipeline
 
 from mgp.problems.measures import mean_squared_correlation
+from mgp.studies.measures import counted
+from mgp.studies.settings import label
 
 MOST_FEATURES = 2000  # Their correlations take the square of this in memory.
 _ACTIVATIONS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
@@ -31,10 +33,21 @@ def unwrapped(model: Any, X: Any) -> tuple[Any, Any]:
     return model, X
 
 
+def findings_of(model: Any, is_bare: bool = True) -> dict[str, Any]:
+    """Return the settings that a search chose, and the program, unless a wrapper stands between it and the data."""
+    if hasattr(model, "best_estimator_"):
+        chosen = {f"best_{name}": label(value) for name, value in model.best_params_.items()}
+        return chosen | findings_of(model.best_estimator_, is_bare)
+    if isinstance(model, TransformedTargetRegressor | Pipeline):
+        return findings_of(model[-1] if isinstance(model, Pipeline) else model.regressor_, is_bare=False)
+    program = getattr(model, "formula_", getattr(getattr(model, "result_", None), "program", None))
+    return {"program": program} if is_bare and program is not None else {}
+
+
 def size_of(model: Any) -> int | None:
-    """Count the nodes of a formula or of trees, or a network's weights. A model may also give its own ``size_``."""
+    """Count the nodes of a formula, of trees or of a network. A model may also give its own ``size_``."""
     if hasattr(model, "size_"):
-        return min(int(model.size_), 2**53)  # A graph can stand for a tree too large for a table of results.
+        return counted(model.size_)
     if hasattr(model, "formula_"):
         return model.formula_.size
     if hasattr(model, "tree_"):
@@ -42,7 +55,7 @@ def size_of(model: Any) -> int | None:
     if hasattr(model, "get_booster"):
         return sum(tree.count("\n") for tree in model.get_booster().get_dump())
     if isinstance(model, MLPRegressor):
-        return sum(layer.size for layer in model.coefs_ + model.intercepts_)
+        return model.n_features_in_ + sum(layer.size for layer in model.intercepts_)
     if hasattr(model, "estimators_"):
         members = list(model.estimators_.flat if isinstance(model.estimators_, np.ndarray) else model.estimators_)
         sizes = list(

@@ -4,20 +4,8 @@ import time
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
-from mgp.problems import ForecastProblem
+from mgp.studies.measures import Measures, run_and_measure
 from mgp.threads import one_thread
-
-
-class Measures(NamedTuple):
-    """What is kept of one run. What does not apply to it is None."""
-
-    success: bool | None = None
-    nbrf: float | None = None
-    evaluations: int | None = None
-    r2: float | None = None  # A scikit-learn regressor's, on held-out rows
-    size: int | None = None
-    correlation: float | None = None  # The mean squared correlation of its features
-    error: str | None = None  # What the run raised
 
 
 class Batch(NamedTuple):
@@ -51,19 +39,8 @@ class Runner:
 
 def _measurer(system: Any) -> Callable[[Any, Any, int], Measures]:
     if hasattr(system, "run"):
-        return _run_search
+        return run_and_measure
     # A study of baselines alone should not make each actor wait for scikit-learn.
     from mgp.studies.regressors import fit_and_measure
 
     return fit_and_measure
-
-
-def _run_search(system: Any, problem: Any, seed: int) -> Measures:
-    """A forecaster is scored on the days after those that it was fitted on."""
-    if isinstance(problem, ForecastProblem):
-        earlier, later = problem.split()
-        result = system.run(earlier, seed=seed)
-        forecast = result.predict(later.X)
-        return Measures(later.is_solved_by(forecast), later.nbrf(forecast), int(result.evaluations))
-    result = system.run(problem, seed=seed)
-    return Measures(bool(result.success), float(result.nbrf), int(result.evaluations))

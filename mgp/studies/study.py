@@ -2,25 +2,29 @@
 
 import hashlib
 import warnings
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from itertools import islice
 from numbers import Integral
 from os import PathLike
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import pandas as pd
 from tqdm import tqdm
 
-from mgp.checks import check_jobs, check_number
+from mgp.checks import check_choice, check_jobs, check_number
 from mgp.cluster import Workers
-from mgp.files import check_writable, write_atomically
+from mgp.files import PLOT, check_writable, write_atomically, write_figure
 from mgp.identity import identity
 from mgp.problems import Problem
 from mgp.studies.runs import Batch, Runner
+from mgp.studies.settings import settings_of
 from mgp.studies.store import Store
 from mgp.tables.writing import to_csv
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 _BATCH_SECONDS = 0.25  # Long beside the cost of a call, and short enough for the workers to finish together
 _MOST_BATCHES_A_SECOND = 50  # With many workers the batches grow, so that the driver keeps up.
@@ -37,9 +41,9 @@ class Ids(NamedTuple):
 class Study:
     """Run each system `runs` times on each problem, and keep the results in the file at `path`.
 
-    A system is a baseline, a scikit-learn regressor, or anything whose ``run(problem, seed=...)`` returns ``success``,
-    ``nbrf`` and ``evaluations``. A run's seed comes from `seed`, the problem's name and the run's number, so results
-    depend neither on the workers nor on what else is in the study, and all regressors meet the same splits.
+    A system is a baseline, a scikit-learn regressor, or anything whose ``run(problem, seed=...)`` returns a dict or an
+    object of results. A run's seed comes from `seed`, the problem's name and the run's number, so results depend
+    neither on the workers nor on what else is in the study, and all regressors meet the same splits.
     """
 
     def __init__(
@@ -103,26 +107,58 @@ class Study:
                 bar.update(len(results))
         return total - done
 
-    def results(self, seconds: bool = False) -> pd.DataFrame:
-        """Return a row for each of this study's runs that is in the file. Only the CPU `seconds` differ on a rerun."""
+    def results(self, seconds: bool = False, details: bool = False) -> pd.DataFrame:
+        """Return a row for each of this study's runs that is in the file. Only the CPU `seconds` differ on a rerun.
+
+        `details` adds each run's ``program`` and ``curve``, and whatever else it returned that is not a single value.
+        """
+        table = self._table(list(self.problems), details)
+        return table if seconds else table.drop(columns="seconds")
+
+    def against(self, baseline: str, measure: str | None = None, higher_is_better: bool | None = None) -> pd.DataFrame:
+        """Test each system against `baseline` on each problem. `statistics.against_baseline` describes the table."""
+        from mgp.studies.statistics import against_baseline
+
+        return against_baseline(self.results(seconds=True), baseline, measure, higher_is_better)
+
+    def plot_convergence(
+        self, path: str | PathLike[str] | None = None, problems: Sequence[str] | None = None
+    ) -> "Figure":
+        """Draw each system's best error against evaluations, with a panel for each problem, and save it at `path`."""
+        from mgp.studies.convergence import check_panels, plot_convergence
+
+        names = [problems] if isinstance(problems, str) else list(dict.fromkeys(problems or self.problems))
+        check_panels(len(names))
+        for name in names:
+            check_choice("Each of problems", name, self.problems)
+        if path is not None:
+            check_writable(Path(path), self.path, kind=PLOT)
+        figure = plot_convergence(self._table(names, details=True))
+        if path is not None:
+            write_figure(Path(path), figure)
+        return figure
+
+    def _table(self, problems: list[str], details: bool) -> pd.DataFrame:
         with Store(self.path) as store:
-            table = store.table(*(self._computed or self.ids_in(store)), self.runs)
-        for column, named in (("system", self.systems), ("problem", self.problems)):
-            table[column] = pd.Series(list(named)).take(table[column]).array
+            ids = self._computed or self.ids_in(store)
+            problem_ids = dict(zip(self.problems, ids.problems, strict=True))
+            table = store.table(ids.systems, [problem_ids[name] for name in problems], self.runs, details)
+        for column, names in (("system", list(self.systems)), ("problem", problems)):
+            table[column] = pd.Series(names).take(table[column]).array
         if len(failed := table[table.error.notna()]):
             first = "{system!r} on {problem!r}: {error}".format_map(failed.iloc[0])
             warnings.warn(
-                f"{len(failed)} of {len(table)} runs raised; see the column 'error'. First, {first}", stacklevel=2
+                f"{len(failed)} of {len(table)} runs raised; see the column 'error'. First, {first}", stacklevel=3
             )
-        return table if seconds else table.drop(columns="seconds")
+        return table
 
     @staticmethod
-    def read(path: str | PathLike[str]) -> pd.DataFrame:
+    def read(path: str | PathLike[str], details: bool = False) -> pd.DataFrame:
         """Return every run in a study file, also those of systems and problems that have changed since."""
         if not Path(path).is_file():
             raise FileNotFoundError(f"There is no study file {path}")
         with Store(Path(path)) as store:
-            return store.everything()
+            return store.everything(details)
 
     def to_csv(self, path: str | PathLike[str], seconds: bool = False) -> None:
         """Write `results`. Text that a spreadsheet would run as a formula gets an apostrophe in front."""
@@ -134,7 +170,9 @@ class Study:
         # The study's seed is part of what a problem is, since it decides every run on it.
         systems = {name: identity(system) for name, system in self.systems.items()}
         problems = {name: identity({"problem": problem, "seed": self.seed}) for name, problem in self.problems.items()}
-        return Ids(store.register("systems", systems), store.register("problems", problems))
+        ids = Ids(store.register("systems", systems), store.register("problems", problems))
+        store.describe(dict(zip(ids.systems, map(settings_of, self.systems.values()), strict=True)))
+        return ids
 
     def _batches(self, store: Store, ids: Ids, counts: list[dict[int, int]], sizes: list[int]) -> Iterator[Batch]:
         """Yield the missing runs, each system's in batches of its current entry in `sizes`."""

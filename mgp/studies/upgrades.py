@@ -28,4 +28,21 @@ def _without_bytecode(part: Any) -> Any:
     return part
 
 
-UPGRADES = {1: _add_correlation, 2: _drop_bytecode}
+def _keep_whole_results(database: sqlite3.Connection) -> None:
+    """A network's size was the number of its weights, so its old runs must not stand beside new ones."""
+    for column in ("raw_error REAL", "train_rmse REAL", "test_rmse REAL", "extras TEXT"):
+        database.execute(f"ALTER TABLE runs ADD COLUMN {column}")
+    database.execute("ALTER TABLE systems ADD COLUMN settings TEXT")
+    database.execute("""CREATE TABLE details (
+        system INTEGER, problem INTEGER, run INTEGER, details BLOB, UNIQUE (system, problem, run))""")
+    entries = database.execute("SELECT identity, id FROM systems").fetchall()
+    changes = ((rewritten(described, _sized_by_weights), key) for described, key in entries)
+    database.executemany("UPDATE systems SET identity = ? WHERE id = ?", changes)
+
+
+def _sized_by_weights(part: Any) -> Any:
+    is_network = isinstance(part, dict) and part.get("class") == "sklearn.MLPRegressor"
+    return part | {"size": "weights"} if is_network else part
+
+
+UPGRADES = {1: _add_correlation, 2: _drop_bytecode, 3: _keep_whole_results}

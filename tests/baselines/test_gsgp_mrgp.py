@@ -19,7 +19,7 @@ X, NEW = np.random.default_rng(0).normal(size=(2, 50, 3))
 PROBLEM = RegressionProblem(X, X[:, 0] * X[:, 1] + np.sin(X[:, 2]), names=["a", "b", "c"])
 SYSTEMS = [
     GSGP(population_size=30, generations=40, crossover_rate=0.3, random_trees=50),
-    MRGP(population_size=31, generations=25),
+    MRGP(population_size=101, generations=10),
 ]
 MEANINGS = {
     **{"add": np.add, "sub": np.subtract, "mul": np.multiply, "sin": np.sin, "cos": np.cos, "exp": np.exp},

@@ -77,7 +77,7 @@ def test_a_networks_features_are_its_last_hidden_layer(one_fit):
     network = MLPRegressor(hidden_layer_sizes=(4, 3), activation="logistic", max_iter=20, random_state=int(run.seed))
     network.fit(X, y).coefs_[-1], network.intercepts_[-1] = np.eye(3), np.zeros(3)
     assert run.correlation == pytest.approx(equation_4(network.predict(X)))
-    assert run["size"] == 4 * 4 + 5 * 3 + 4
+    assert run["size"] == 3 + 4 + 3 + 1
 
 
 @pytest.mark.parametrize(

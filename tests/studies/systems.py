@@ -64,3 +64,13 @@ def holding_a_function(factor):
     system = Holder()
     system.function = lambda x: factor * x
     return system
+
+
+@dataclass(frozen=True)
+class Returning:
+    """Returns what it was given."""
+
+    result: object
+
+    def run(self, problem, seed):
+        return self.result

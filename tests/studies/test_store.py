@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 from pandas.testing import assert_frame_equal
 from sklearn.linear_model import Ridge
+from sklearn.neural_network import MLPRegressor
 
 from mgp import FeatRegressor, Study
 from mgp.baselines import AR, GP
@@ -59,13 +60,25 @@ def test_a_file_that_is_not_ours_is_refused_and_untouched(path, script, cause):
 @pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
 def test_a_file_of_each_version_opens_whole_and_can_grow(path, version):
     shutil.copy(Path(__file__).with_name(f"version-{version}.db"), path)
-    stored = stored_runs(path).drop(columns=["system", "problem"])
+    stored = stored_runs(path).drop(columns=["system", "problem", "extras"], errors="ignore")
     study = Study(path, {"gp": SMALL_GP}, {"parity": parity(3)}, 2)
     assert study.compute() == 0
     assert stored.evaluations.tolist() == [120, 120]
     assert_frame_equal(study.results(seconds=True)[stored.columns].astype(float), stored.astype(float))
     grown = Study(path, {"ridge": Ridge()}, {"table": RegressionProblem(*table())}).run()
     assert 0 < grown.correlation[0] < 1
+    longer = Study(path, {"gp": SMALL_GP}, {"parity": parity(3)}, 3)
+    assert longer.compute() == 1
+    for run in longer.results(details=True).itertuples():
+        alone, is_whole = SMALL_GP.run(parity(3), run.seed), version >= 4 or run.run == 2
+        assert (run.program == str(alone.program), run.computed == alone.computed) == (is_whole, is_whole)
+
+
+def test_a_network_that_was_sized_by_its_weights_is_run_again(path):
+    shutil.copy(Path(__file__).with_name("version-3-network.db"), path)
+    systems = {"network": MLPRegressor(hidden_layer_sizes=(3,), solver="lbfgs", tol=1), "ridge": Ridge()}
+    assert Study(path, systems, LINE).compute() == 1
+    assert Study.read(path)[["system", "size"]].to_numpy().tolist() == [["network", 10], ["ridge", 5], ["network", 5]]
 
 
 def test_an_upgrade_keeps_every_run_and_reuses_those_that_still_hold(path):
@@ -74,7 +87,7 @@ def test_an_upgrade_keeps_every_run_and_reuses_those_that_still_hold(path):
     before = stored_runs(path)
     assert Study(path, {"dice": Dice(), "scaled": holding_a_function(2)}, LINE, 2).compute() == 0
     assert Study(path, {"edited": Dice()}, LINE, 2).results().nbrf.tolist() == [2, 2]
-    assert_frame_equal(stored_runs(path), before)
+    assert_frame_equal(stored_runs(path)[before.columns], before)
 
     stale = {"scaled": holding_a_function(3), "ar": AR(1), "feat": FeatRegressor(max_evaluations=100)}
     assert Study(path, stale, LINE, 2).compute() == 6
