@@ -99,7 +99,7 @@ class FeatEstimator(FittedMixin):
         """Find the formula for these target columns. `known` are further `Settings`."""
         inputs = learn_inputs(training.table, training.sample_weights)
         report_left_out(inputs)
-        columns = [*inputs.encode(training.table, range(len(inputs.definitions)), warn=False).values()]
+        columns = [*inputs.encode(training.table, range(len(inputs.definitions)), warn=False, marks=bool).values()]
         settings = self._settings(inputs)._replace(**known)
         run = SearchRun(self, self.method or DefaultMethod(), settings, getattr(self, "_state", None))
         with one_thread():

@@ -73,6 +73,8 @@ class Execution:
         for place, phase in enumerate(self._plan.phases):
             if (leader := self.pool.leader()) and self.pool.is_exact(leader) and settings.seeks_laws:
                 return
+            if self._plan.has_references and max_time and time.monotonic() > started + max_time:
+                return  # Setting a search up takes seconds on a very wide table.
             if not (aim := phase.aim(self.pool)):
                 continue
             # Only the last phase knows of the budget, so a fit that it cut short goes on as if it never had been.

@@ -6,21 +6,25 @@ import io
 import math
 import re
 from collections import Counter
-from itertools import islice, takewhile
+from itertools import islice, takewhile, zip_longest
 from operator import itemgetter
 from pathlib import Path
 
 import charset_normalizer
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
+from pyarrow import csv as arrow_csv
 
+from mgp.tables.cells import is_numeric, loose
 from mgp.tables.layout import SAMPLE_ROWS, Layout, find_header, has_quantity, mentions, names_of
-from mgp.tables.separators import typed_columns
+from mgp.tables.separators import are_decimals, typed_columns, usual_mark
 
 _SEPARATORS = "\t;|,"  # In order of preference: a decimal comma is as regular as the semicolon beside it.
 _SPACES = " "
 _LINE = re.compile(r".*\n|.+")
 _ROW_NAMES = "row names\0"  # No header can hold this.
+_TEXT = pd.ArrowDtype(pa.string())
 
 
 def read_text(path: Path, wanted: set[str], verbatim: set[str], layout: Layout) -> pd.DataFrame:
@@ -33,21 +37,58 @@ def read_text(path: Path, wanted: set[str], verbatim: set[str], layout: Layout) 
     header = [_ROW_NAMES] * _has_row_names(header, lines[start:], separator) + header
     spare = max(map(len, [header, *rows[start:]])) - len(header)  # Rows may end in separators that the header lacks.
     names = names_of(header + [""] * spare)
-    table = pd.read_csv(
-        io.BytesIO(text.encode()),
+    content, has_quotes = text.encode(), '"' in text
+    mark, table = layout.decimal or usual_mark(separator), None
+    # A cell that spans lines, or a stray quotation mark, leaves it unclear where a row starts.
+    if separator != _SPACES and len(rows) == len(lines) and not (has_quotes and text.count('"') % 2):
+        columns = zip(names, zip_longest(*rows[start:], fillvalue=""), strict=False)
+        numbers = [name for name, top in columns if loose(name) not in verbatim and are_decimals(top, mark)]
+        body = pa.py_buffer(content)[len("".join(lines[:start]).encode()) :]
+        table = _regular_rows(body, separator, names, numbers, mark, has_quotes)
+    table = _any_rows(content, separator, names, start) if table is None else table
+    table.index = pd.RangeIndex(start + 1, start + 1 + len(table), name="line")
+    _check_lines(table, separator, names[len(header) :], has_quotes)
+    return typed_columns(table.drop(columns=_ROW_NAMES, errors="ignore"), verbatim, separator, layout.decimal)
+
+
+def _regular_rows(
+    body: pa.Buffer, separator: str, names: list[str], numbers: list[str], mark: str, has_quotes: bool
+) -> pd.DataFrame | None:
+    """Read the columns of `numbers` as such, which is four times quicker than by way of text.
+
+    Return None if a row is ragged, a cell is padded, or one among the numbers is something else.
+    """
+    types = dict.fromkeys(names, pa.string()) | dict.fromkeys(numbers, pa.float64())
+    try:
+        table = arrow_csv.read_csv(
+            body,
+            arrow_csv.ReadOptions(use_threads=False, column_names=names),
+            arrow_csv.ParseOptions(delimiter=separator, newlines_in_values=has_quotes, ignore_empty_lines=False),
+            arrow_csv.ConvertOptions(
+                column_types=types, null_values=[""], strings_can_be_null=True, decimal_point=mark
+            ),
+        )
+    except pa.ArrowInvalid:
+        return None
+    faults = (pc.starts_with(each, " ") if each.type == pa.string() else pc.is_nan(each) for each in table.columns)
+    if any(pc.any(each).as_py() for each in faults):
+        return None
+    return table.to_pandas(types_mapper={pa.string(): _TEXT}.get, use_threads=False)
+
+
+def _any_rows(content: bytes, separator: str, names: list[str], skipped: int) -> pd.DataFrame:
+    return pd.read_csv(
+        io.BytesIO(content),
         sep=r"\s+" if separator == _SPACES else separator,
         names=names,
         index_col=False,
-        skiprows=start,
+        skiprows=skipped,
         skip_blank_lines=False,
         skipinitialspace=True,
         keep_default_na=False,
         na_values=[""],
-        dtype=pd.ArrowDtype(pa.string()),
+        dtype=_TEXT,
     )
-    table.index = pd.RangeIndex(start + 1, start + 1 + len(table), name="line")
-    _check_lines(table, separator, names[len(header) :], '"' in text)
-    return typed_columns(table.drop(columns=_ROW_NAMES, errors="ignore"), verbatim, separator, layout.decimal)
 
 
 def _decoded(content: bytes) -> str:
@@ -145,7 +186,7 @@ def _check_lines(table: pd.DataFrame, separator: str, spare: list[str], has_quot
     for name, cells in table.items():
         if name in spare and (line := cells.first_valid_index()) is not None:
             raise ValueError(f"line {line} has more cells than the header. Is there a stray {separator!r} in it?")
-        if has_quotes:
+        if has_quotes and not is_numeric(cells):
             for line, cell in cells[cells.str.contains("\n", regex=False, na=False)].str.strip().items():
                 if cell.count(separator) >= cell.count("\n") * max(width - 1, 1) > 0:
                     raise ValueError(f"a cell in line {line} holds whole rows. Is there a stray '\"' in it?")

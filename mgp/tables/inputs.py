@@ -59,6 +59,13 @@ class Definition(NamedTuple):
         )
 
 
+class _Texts(NamedTuple):
+    """A column of categories, in which each distinct one has to be compared only once."""
+
+    texts: np.ndarray
+    places: np.ndarray  # Of each cell's text
+
+
 class Inputs(NamedTuple):
     columns: tuple[str, ...]  # Of the training table, in order
     definitions: tuple[Definition, ...]
@@ -73,29 +80,32 @@ class Inputs(NamedTuple):
         """Name the category that a new one counts as."""
         return repr(self.categories[column][0]) if self.categories[column][0] else "a missing one"
 
-    def encode(self, X: Any, wanted: Iterable[int], warn: bool = True) -> dict[int, np.ndarray]:
-        """Return the values of some definitions. A frame is matched by name, and an array by position."""
+    def encode(self, X: Any, wanted: Iterable[int], warn: bool = True, marks: type = float) -> dict[int, np.ndarray]:
+        """Return the values of some definitions. A frame is matched by name, and an array by position.
+
+        `marks` is the type of the categories' indicators, of which there may be thousands.
+        """
         definitions = {index: self.definitions[index] for index in wanted}
         readers = {each.column: each for each in definitions.values()}
         cells = {name: self._cells(readers[name], column) for name, column in self._columns_of(as_table(X), readers)}
         if warn:
             self._warn_of_surprises(cells, definitions.values())
-        return {index: self._values(each, cells[each.column]) for index, each in definitions.items()}
+        return {index: self._values(each, cells[each.column], marks) for index, each in definitions.items()}
 
     def indicated(self, definition: Definition) -> tuple[list[str], bool]:
         """Return some categories, and whether a category's indicator is 1 on them or else on everything but them."""
         commonest, *others = self.categories[definition.column]
         return (others, False) if definition.category == commonest else ([definition.category], True)
 
-    def _cells(self, definition: Definition, column: pd.Series) -> np.ndarray:
+    def _cells(self, definition: Definition, column: pd.Series) -> Any:
         if definition.kind == "category":
             return _categories(column, self.categories[definition.column])
         return read_times(column, definition.clock.order)[0] if definition.clock else as_numbers(column)
 
-    def _values(self, definition: Definition, cells: np.ndarray) -> np.ndarray:
+    def _values(self, definition: Definition, cells: Any, marks: type = float) -> np.ndarray:
         if definition.kind == "category":
             categories, holds = self.indicated(definition)
-            return np.isin(cells, np.array(categories, object), invert=not holds).astype(float)
+            return np.isin(cells.texts, np.array(categories, object), invert=not holds).astype(marks)[cells.places]
         gaps = np.isnan(cells)
         if definition.kind == "missing":
             return gaps.astype(float)
@@ -117,10 +127,10 @@ class Inputs(NamedTuple):
             )
         return named_columns(table, given, needed)
 
-    def _warn_of_surprises(self, cells: dict[str, np.ndarray], definitions: Iterable[Definition]) -> None:
+    def _warn_of_surprises(self, cells: dict[str, Any], definitions: Iterable[Definition]) -> None:
         messages, far = [], []
         for name, known in self.categories.items():
-            if name in cells and (new := sorted(set(cells[name]) - set(known))):
+            if name in cells and (new := sorted(set(cells[name].texts) - set(known))):
                 messages.append(
                     f"In {name!r}, {listed(new, 5)} did not occur in training, or too seldom, "
                     f"and count as {self.commonest(name)}."
@@ -139,15 +149,15 @@ class Inputs(NamedTuple):
             warnings.warn(message, InputWarning, stacklevel=5)
 
 
-def _categories(column: pd.Series, known: list[str]) -> np.ndarray:
-    """Return each cell's text. A code such as 007 that has been read as a number is given its spelling back."""
+def _categories(column: pd.Series, known: list[str]) -> _Texts:
+    """Return the cells' texts. A code such as 007 that has been read as a number is given its spelling back."""
     places, distinct = pd.factorize(column)
     spellings, cells = code_spellings(known), distinct.tolist()
     texts = [
         text if isinstance(cell, str) else spellings.get(text, text)
         for cell, text in zip(cells, as_text(pd.Series(cells, dtype=object)), strict=True)
     ]
-    return np.array([*texts, ""], object)[places]
+    return _Texts(np.array(texts + [""] * bool((places < 0).any()), object), places)
 
 
 def code_spellings(known: list[str]) -> dict[str, str]:

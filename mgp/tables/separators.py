@@ -2,6 +2,7 @@
 
 import re
 import warnings
+from collections.abc import Sequence
 from decimal import Decimal
 from typing import Any, NamedTuple
 
@@ -9,7 +10,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from mgp.tables.cells import NO_VALUE, cast_cells, gaps_as_null, loose, place_of, stripped
+from mgp.tables.cells import NO_VALUE, cast_cells, gaps_as_null, is_numeric, loose, place_of, stripped
 
 _SPACE = "[ \u00a0\u202f']"
 _NUMBER = r"[+\-−]?(\d*|[1-9]\d?\d?(([{thousands}]|{space})\d\d\d)+)([{decimal}]\d*)?([eE][+-]?\d+)?"
@@ -37,15 +38,31 @@ class _Column(NamedTuple):
         return self.cells[self.fits[","] & self.fits["."] & self.cells.str.contains(mark, regex=False)]
 
 
+def usual_mark(separator: str) -> str:
+    return "," if separator == ";" else "."
+
+
+def are_decimals(cells: Sequence[str], mark: str) -> bool:
+    """Say whether the cells are bare numbers or gaps, and one of them shows this mark to be the decimal one."""
+    is_bare = re.fullmatch(rf"[-+\deE{mark}]*", "".join(cells))
+    return bool(is_bare) and any(map(_SURE_DECIMAL.fullmatch, cells))
+
+
 def typed_columns(table: pd.DataFrame, verbatim: set[str], separator: str, decimal: str | None) -> pd.DataFrame:
-    """Convert a table of text. Among numbers, a cell that is no number stays, to be named later."""
-    cells = {name: pa.array(text, pa.string()) for name, text in table.items() if loose(name) not in verbatim}
+    """Convert a table's text. Among numbers, a cell that is no number stays, to be named later.
+
+    A column that holds numbers already has passed `are_decimals`, with the mark that was given or else the usual one.
+    """
+    usual = usual_mark(separator)
+    typed = {name: column for name, column in table.items() if is_numeric(column)}
+    in_file = {decimal or usual} if typed else set()  # The marks that some cell shows to be decimal
+    texts = {name: column for name, column in table.items() if name not in typed}
+    cells = {name: pa.array(text, pa.string()) for name, text in texts.items() if loose(name) not in verbatim}
     samples = {name: _sample(each) for name, each in cells.items()}
     marks = {name: _marks_in(cells[name], sample) for name, sample in samples.items() if _may_be_numbers(sample)}
-    usual = "," if separator == ";" else "."
-    is_usual = set().union(*marks.values()) == {usual}
-    typed = {name: text.astype("string") for name, text in table.items() if name not in cells}
-    in_doubt, in_file = {}, set()  # The second has the marks that some cell shows to be decimal.
+    is_usual = in_file.union(*marks.values()) == {usual}
+    typed |= {name: text.astype("string") for name, text in texts.items() if name not in cells}
+    in_doubt = {}
     for name, own in marks.items():
         is_shown = len(own) == 1 and any(map(_SURE_DECIMAL.fullmatch, samples[name]))
         # Where a mark separates thousands, some number is small enough to lack it, or the file has the other mark.
@@ -156,8 +173,7 @@ def _decimal_mark(column: _Column, in_file: set[str], delimiter: str) -> str:
     own = sorted((mark for mark in _OTHER if len(column.needing(mark))), key=lambda mark: len(column.needing(mark)))
     if len(own) == 2:
         raise _unclear(column.needing(own[0]), "has another decimal mark than the rest of its column. Correct it.")
-    usual = "," if delimiter == ";" else "."
-    mark = own[0] if own else next(iter(in_file)) if len(in_file) == 1 else usual
+    mark = own[0] if own else next(iter(in_file)) if len(in_file) == 1 else usual_mark(delimiter)
     if not own and in_file != {"."} and mark == "." and _looks_grouped(column):
         raise _unclear(column.ambiguous("."), _EITHER_MARK)
     if len(grouped := column.ambiguous(_OTHER[mark])):

@@ -89,3 +89,12 @@ def test_configure_and_the_deadline_reach_every_search(monkeypatch, target):
 def test_a_fit_that_had_no_time_to_search_says_so():
     with pytest.warns(UserWarning, match="no time to search"):
         assert FeatRegressor(max_time=1e-9).fit(X, y).score(X, y) > 0.6
+
+
+@pytest.mark.filterwarnings("ignore:max_time")
+def test_without_time_to_search_a_very_wide_table_still_gets_its_few_strong_inputs():
+    rng = np.random.default_rng(0)
+    wide, noise = rng.normal(size=(100, 3000)), rng.normal(size=100)
+    model = FeatRegressor(max_time=1e-9, random_state=0)
+    assert set(model.fit(wide, 3 * wide[:, 7] - 2 * wide[:, 2900] + noise).formula_.definitions) == {7, 2900}
+    assert not model.fit(wide, noise).formula_.definitions

@@ -334,3 +334,20 @@ def test_a_late_cell_counts_as_much_as_an_early_one(read):
     assert as_numbers(read(text + "NA;3\n").a)[:-1].tolist() == [1.5] * 1000
     with pytest.raises(ValueError, match="line 1002, has another decimal mark"):
         read(text + "2.5;3\n")
+
+
+@pytest.mark.parametrize("separator", [",", ";"])
+@pytest.mark.parametrize(
+    "late",
+    ["", "nan", "NaN", "NA", "inf", " 2.5", "2.5 ", '"2.5"', "+2", "1e3", "0x1F", "1_0", "Total", "\n", '"a\nb"'],
+)
+def test_numbers_that_are_read_directly_equal_those_read_as_text(tmp_path, monkeypatch, separator, late):
+    """The odd cell comes after the lines by which the layout is judged."""
+    lines = ["size|kind|count", *(f"{row}.25|k{row % 3}|{row}" for row in range(250))]
+    for odd in (f"{late}|k|1", f"1.5|{late}|1"):
+        text = "\n".join([*lines, odd, "", "7.5|k|2"]).replace("|", separator)
+        (tmp_path / "a.csv").write_text(text.replace(".", ",") if separator == ";" else text)
+        with monkeypatch.context() as patch:
+            patch.setattr("mgp.tables.delimited._regular_rows", lambda *_: None)
+            expected = read_table(tmp_path / "a.csv")
+        pd.testing.assert_frame_equal(read_table(tmp_path / "a.csv"), expected)

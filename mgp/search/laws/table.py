@@ -15,6 +15,7 @@ from mgp.search.laws.nodes import Term
 from mgp.search.laws.regression import median, orthonormal
 
 MOST_ROWS, _FEW_ROWS, _MOST_COLUMNS = 42 * BLOCK_ROWS, 4 * BLOCK_ROWS, 12
+_COLUMNS_AT_ONCE = 256
 _LOG_OF_ZERO = -1e4  # Any usual power of this underflows to zero, and yet zero times it is zero.
 _MOST_SIGNS = 8  # Of columns whose signs are tried in every combination
 _PATTERN = 3.8  # Three standard errors of the agreement of neighbours, many of which are mutual
@@ -186,15 +187,27 @@ def _promising_columns(rows: Rows, needed: tuple[int, ...]) -> list[int]:
     if len(varying) <= _MOST_COLUMNS:
         return varying.tolist()
     chosen = [place for place, column in enumerate(varying) if column in needed]
-    both = np.vstack([rows.inputs[varying], rows.targets[:1]])
-    ranks = rankdata(
-        [both, np.abs(both - np.median(both, axis=1, keepdims=True) * (both.min(axis=1) < 0)[:, None])], axis=2
-    )
-    ranks -= ranks.mean(axis=2, keepdims=True)
+    ranks = np.empty((2, len(varying), rows.length))
+    for start in range(0, len(varying), _COLUMNS_AT_ONCE):
+        block = slice(start, start + _COLUMNS_AT_ONCE)
+        ranks[:, block] = _centred_ranks(rows.inputs[varying[block]])
+    left, squares = _centred_ranks(rows.targets[:1]).mT, np.einsum("kcr,kcr->kc", ranks, ranks)[..., None]
+    basis = np.empty((2, rows.length, 0))  # Of the chosen. Projecting it out of every column would cost far more.
     while len(chosen) < _MOST_COLUMNS:
-        gains = (np.einsum("kcr,kr->kc", ranks[:, :-1], ranks[:, -1]) ** 2 / ((ranks[:, :-1] ** 2).sum(2) + 1)).max(0)
+        gains = ((ranks @ left) ** 2 / (np.abs(squares) + 1)).max(0)[:, 0]
         gains[chosen] = -1
         chosen.append(int(gains.argmax()))
-        taken = ranks[:, chosen[-1], None]
-        ranks = ranks - (ranks * taken).sum(2, keepdims=True) / ((taken**2).sum(2, keepdims=True) + 1) * taken
+        taken = ranks[:, chosen[-1], :, None]
+        taken = taken - basis @ (basis.mT @ taken)
+        taken /= np.sqrt(taken.mT @ taken + 1)
+        left, squares = left - taken * (taken.mT @ left), squares - (ranks @ taken) ** 2
+        basis = np.concatenate([basis, taken], axis=2)
     return sorted(varying[chosen].tolist())
+
+
+def _centred_ranks(values: np.ndarray) -> np.ndarray:
+    """Return (2, columns, rows): the ranks of the values, and of their sizes, from the median if some are negative."""
+    ranks = np.stack([rankdata(values, axis=1)] * 2)
+    if (signed := values.min(axis=1) < 0).any():
+        ranks[1, signed] = rankdata(np.abs(values[signed] - np.median(values[signed], axis=1, keepdims=True)), axis=1)
+    return ranks - (values.shape[1] + 1) / 2
