@@ -26,7 +26,7 @@ def noisy_target(problem: Problem, options: argparse.Namespace) -> np.ndarray:
 def attempt(problem: Problem, options: argparse.Namespace) -> dict[str, object]:
     units = {"units": problem.units, "target_unit": problem.target_unit} if options.units else {}
     y, start = noisy_target(problem, options), time.process_time()
-    model = FeatRegressor(random_state=options.seed, **units).fit(problem.X, y)
+    model = FeatRegressor(effort=options.effort, random_state=options.seed, **units).fit(problem.X, y)
     formula, text = model.to_sympy(), str(replace(model.formula_, digits=5))
     seconds = time.process_time() - start
     by_srbench = options.suite in ("srbench", "feynman") and passes_srbench(formula, problem)
@@ -45,6 +45,7 @@ def main() -> None:
     parser.add_argument("--every", type=int, default=1, help="take only every so many problems")
     parser.add_argument("--only", default="", help="a pattern that the problems' names must have")
     parser.add_argument("--results", type=Path, default=Path(__file__).parent / "results" / "laws")
+    parser.set_defaults(effort=1.0)  # benchmarks.effort raises it.
     options = parser.parse_args()
     warnings.simplefilter("ignore")
     DefaultMethod().compile()

@@ -12,9 +12,7 @@ from mgp.baselines import paper_systems
 from mgp.problems import ForecastProblem, RegressionProblem
 from mgp.program.expression import Variable
 from mgp.program.parsing import parse_typed
-from mgp.studies.measures import Measures
 from mgp.studies.paper import boolean_problems
-from mgp.studies.store import Store
 
 
 @cache
@@ -46,6 +44,7 @@ def saved(rows, name="csv"):
         "csv": lambda: table.to_csv(path, index=False),
         "european.csv": lambda: table.to_csv(path, index=False, sep=";", decimal=","),
         "classes.csv": lambda: table.assign(cost=classes(rows)).to_csv(path, index=False),
+        "numbers.csv": lambda: table.select_dtypes("number").to_csv(path, index=False),
         "parquet": lambda: table.to_parquet(path),
         "xlsx": lambda: table.to_excel(path, index=False),
     }
@@ -58,6 +57,32 @@ def fitted():
     model = FeatRegressor(random_state=0).fit(inputs(2000), orders(2000).cost)
     model.save("model.json")
     return model
+
+
+@cache
+def assay(rows):
+    """A saturating response in eight batches, with a stated form and known units."""
+    rng = np.random.default_rng(rows)
+    dose, mass, batch = rng.uniform(0.1, 9, rows), rng.uniform(1, 3, rows), rng.integers(8, size=rows)
+    rate = (20 + batch / 4) * dose / (1.7 + dose) / mass * rng.normal(1, 0.02, rows)
+    table = pd.DataFrame({"dose": dose, "mass": mass, "batch": np.char.add("b", batch.astype(str)), "rate": rate})
+    table.round(3).to_csv(f"assay-{rows}.csv", index=False)
+    return table.drop(columns="rate"), table.rate
+
+
+def sales(rows):
+    """Hourly sales, with a trend and daily and yearly seasons."""
+    hours = np.arange(rows)
+    counts = 50 + hours / 900 + 9 * np.sin(2 * np.pi * hours / 24) + 6 * np.cos(2 * np.pi * hours / 8766)
+    times = pd.date_range("2015-01-01", periods=rows, freq="h").astype(str)
+    return pd.DataFrame({"time": times}), np.random.default_rng(rows).poisson(counts)
+
+
+def tiny(noise):
+    """Write 30 rows of a simple law to a file, and return its name."""
+    a, b, errors = np.random.default_rng(0).uniform((1, 1, -noise), (5, 5, noise), (30, 3)).round(2).T
+    pd.DataFrame({"a": a, "b": b, "y": 2 * a * b + errors}).to_csv(f"tiny-{noise}.csv", index=False)
+    return f"tiny-{noise}.csv"
 
 
 @cache
@@ -96,6 +121,9 @@ def scored_problems(count):
 @cache
 def finished_study(runs):
     """A file such as ``mgp study boolean --runs 10`` leaves, of about so many runs. Their results are made up."""
+    from mgp.studies.measures import Measures  # Here, so that the other inputs serve any checkout
+    from mgp.studies.store import Store
+
     study = Study(f"{runs}.db", paper_systems(), boolean_problems(runs // 210), 10)
     rng = np.random.default_rng(0)
     with Store(study.path) as store:
