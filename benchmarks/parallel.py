@@ -131,10 +131,12 @@ def driver(options: argparse.Namespace) -> None:
 def main() -> None:
     parts = {part.__name__: part for part in (forecast, driver, study, paper, islands)}
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("table", type=Path, help="for islands and forecast; its label is the column 'target'")
+    parser.add_argument("--table", type=Path, help="for islands and forecast; its label is the column 'target'")
     parser.add_argument("--parts", nargs="+", choices=parts, default=list(parts))
     parser.add_argument("--effort", type=float, default=32.0)
     options = parser.parse_args()
+    if not options.table and {"forecast", "islands"} & set(options.parts):
+        parser.error("islands and forecast need --table")
     with tempfile.TemporaryDirectory() as folder:
         options.folder = Path(folder)
         for name in (name for name in parts if name in options.parts):  # `forecast` needs a fresh process.

@@ -71,7 +71,7 @@ def add_to(commands: Any) -> None:
     )
     search.add_argument("--checkpoint", type=Path, metavar="FILE", help="keep the search here, and resume from it")
     search.add_argument("--paper", metavar="VARIANT", help="run feat, resxo, stagexo, corr or cn as published")
-    search.add_argument("--jobs", dest="n_jobs", type=int, help="Ray workers, or -1 for every CPU")
+    search.add_argument("--jobs", dest="n_jobs", type=int, help="processes to search in, or -1 for every CPU")
     parser.set_defaults(run=run)
 
 

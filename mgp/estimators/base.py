@@ -36,7 +36,7 @@ class FeatEstimator(FittedMixin):
 
     Parameters
     ----------
-    effort : scales the budget, and with it the size allowed.
+    effort : scales the budget, and with it the size allowed. Above 1, the default search runs on several islands.
     max_evaluations : the number of offspring to make and score, in place of the budget that `effort` sets.
     max_time : seconds after which the best model so far is taken. A fit that reaches it does not repeat exactly.
     primitives : names from `mgp.program.primitives`, such as ``["add", "mul", "log"]``.
@@ -48,9 +48,9 @@ class FeatEstimator(FittedMixin):
     configure : called with the DEAP toolbox before the search, to register other steps; see docs/feat.md.
     warm_start : whether another `fit` on the same rows goes on, up to a raised `max_evaluations`.
     checkpoint : a file in which the search is kept as it runs, and from which the same fit resumes.
-    n_jobs : the most Ray actors to breed on, or -1 for every CPU. They start only if the fit is slow enough to gain,
-        and never change the model.
-    verbose : whether to show a progress bar. None shows one on a terminal.
+    n_jobs : the most processes to search in, or -1 for every CPU. All but this one are Ray actors, which start only if
+        the fit is slow enough to gain, and never change the model.
+    verbose : whether to show a progress bar with the best formula so far. None shows one on a terminal.
     random_state : a seed, or a NumPy generator from which one is drawn. None gives a fresh seed.
 
     A limit left at None is the method's own.
