@@ -10,6 +10,7 @@ EMPTY, CONSTANT = "empty", "constant"
 HANDFUL = 5  # A symbol that picks out so few rows says who they are, and fits their noise.
 _FEW_CATEGORIES = 12  # So many are plausible in a table of any length: the months, say.
 _MOST_WORDS = 6  # Of the typical name of a category
+_YES_OR_NO = {"yes", "no", "y", "n", "true", "false"}
 
 # These three match a column's name once it is in lower case, with a space between words.
 _IDENTIFIER_NAME = re.compile(r"(.* )?(id|uuid|guid)|unnamed \d+|row ?(number|no)")
@@ -62,7 +63,8 @@ def fault_of_text(name: str, counts: pd.Series, is_declared: bool) -> str | None
     present, least = counts.drop("", errors="ignore"), least_rows(counts.sum(), len(counts) * is_declared)
     if len(counts) == 1:
         return CONSTANT if len(present) else EMPTY
-    if not is_declared:
+    # "Student" or "client" with yes and no says what someone is, and not who.
+    if not (is_declared or all(text.lower() in _YES_OR_NO for text in present.index)):
         if _IDENTIFIER_NAME.fullmatch(_words(name)) or _PERSONAL_NAME.fullmatch(_words(name)):
             return "an identifier or free text, by its name"
         is_scattered = present[present < least].sum() > present.sum() / 2
