@@ -26,6 +26,15 @@ def test_a_mistyped_value_is_set_aside_and_leaves_no_spike(seed):
     assert np.abs(model.predict(grid[:, None]) - 81 - 103 * np.exp(-grid / 204)).max() < 2.5
 
 
+@pytest.mark.parametrize("noise", ["robust", "auto"])
+def test_a_row_of_little_weight_may_scatter_without_being_an_outlier(noise):
+    rng = np.random.default_rng(0)
+    x, spread = rng.uniform(0, 10, (200, 1)), np.where(np.arange(200) < 20, 20, 1)
+    y = 3 * x[:, 0] + rng.normal(0, spread) + 1000 * (np.arange(200) == 50) * (noise == "robust")
+    model = FeatRegressor(noise=noise, max_evaluations=300, random_state=0).fit(x, y, sample_weight=1 / spread**2)
+    assert (model.noise_, model.outliers_.tolist()) == (("robust", [50]) if noise == "robust" else ("normal", []))
+
+
 @pytest.mark.parametrize("seed", SEEDS)
 def test_a_target_over_several_decades_is_right_at_each(seed):
     rng = np.random.default_rng(seed)

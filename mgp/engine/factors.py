@@ -65,7 +65,7 @@ SUMMARY = np.dtype(
         ("ridge", "f8"),
         ("gain", "f8"),  # The log-likelihood that dropping it would lose
         ("freedom", "f8"),  # Spent on choosing its shape and tuning it
-        ("linear", "i8"),  # How many of a linear model's columns it is made of, if it is made of nothing else
+        ("linear_columns", "i8"),  # How many of a linear model's it is made of, if of nothing else
         ("size", "i8"),
         ("sign", "i8"),  # That its coefficient must have, or 0
     ]
@@ -81,7 +81,7 @@ class Sample(NamedTuple):
     targets: np.ndarray  # (targets, rows) centred, times `roots`, with a mean sum of squares of 1
     weights: np.ndarray  # (rows,) summing to 1
     roots: np.ndarray  # (rows,) of the weights. Every column is multiplied by them, so that its Gram matrix is plain.
-    shares: np.ndarray  # (rows,) the share of a row that one observation is
+    inverse_counts: np.ndarray  # (rows,) 1 over the number of observations that each stands for
 
 
 class Rules(NamedTuple):
@@ -98,10 +98,10 @@ class Rules(NamedTuple):
     level_freedom: float
     adaptivity: float
     peak_power: float
-    swing_ridge: float
+    cancellation_ridge: float
     most_extrapolation: float
-    caution: float
-    odd_share: float
+    extrapolation_price: float
+    odd_row_share: float
 
 
 TERMS, SUMMARIES = numba.from_dtype(FACTOR)[:, ::1], numba.from_dtype(SUMMARY)[::1]
@@ -277,14 +277,14 @@ def _make_monotone(term: np.ndarray, sample: Sample, spare: np.ndarray) -> tuple
 def _count(term: np.ndarray, sample: Sample, rules: Rules, summary: Record) -> None:
     """Write a term's size in the final formula, and the freedom that choosing and tuning it took."""
     alone = order(term) == 1
-    summary.size, summary.freedom, summary.linear = 2, 0.0, 0
+    summary.size, summary.freedom, summary.linear_columns = 2, 0.0, 0
     for place in range(order(term)):
         factor = term[place]
         shape, members = factor.shape, max(count_levels(factor.levels), 1)
         summary.freedom += rules.level_freedom * (members - 1)
         is_curved = shape > LINE and not factor.preset
         if alone and not is_curved:
-            summary.linear = members
+            summary.linear_columns = members
         else:
             has_knot, has_scale, _ = free_parameters(factor)
             parameters = int(has_knot) + int(has_scale) + factor.shifted
@@ -302,17 +302,17 @@ def _count(term: np.ndarray, sample: Sample, rules: Rules, summary: Record) -> N
 @lean
 def price(summary: Record, rules: Rules) -> float:
     """Return the gain that a term must bring to be worth having. Its coefficient takes one degree of freedom."""
-    selection = rules.linear_price * summary.linear if summary.linear else -rules.curve_discount
+    selection = rules.linear_price * summary.linear_columns if summary.linear_columns else -rules.curve_discount
     return 1 + summary.freedom + selection + rules.node_price * summary.size
 
 
 @reduction
-def _support(column: np.ndarray, shares: np.ndarray) -> float32:
+def _support(column: np.ndarray, inverse_counts: np.ndarray) -> float32:
     """Return the effective number of observations behind a column of unit length. A rare mark has about its count."""
     total = float32(0)
     for row in range(column.size):
         square = column[row] * column[row]
-        total += square * square * shares[row]
+        total += square * square * inverse_counts[row]
     return float32(1) / total
 
 
@@ -338,11 +338,11 @@ def write_term(
     summary.mean, summary.spread = standardise(out, sample.weights)
     summary.peak = max(summary.mean - low, high - summary.mean) / summary.spread if summary.spread else 1.0
     # Any linear model may use a number as it is, whatever its tails.
-    is_number = summary.linear and not sample.inputs[term[0].input].is_binary
+    is_number = summary.linear_columns and not sample.inputs[term[0].input].is_binary
     bounded = summary.peak <= rules.most_extrapolation * order(term) * peak(out)
     summary.excess = max(summary.peak - peak(out), 0)
     multiply(out, sample.roots, out)
-    if not (allowed and (is_number or (bounded and _support(out, sample.shares) >= rules.least_support))):
+    if not (allowed and (is_number or (bounded and _support(out, sample.inverse_counts) >= rules.least_support))):
         summary.spread = 0.0
         fill(float32(0), out)
 

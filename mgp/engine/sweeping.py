@@ -81,7 +81,7 @@ def gain_of(swept: np.ndarray, targets: int, row: int, observations: float) -> f
 def extrapolation_risk(swept: np.ndarray, targets: int, row: int, excess: float, rules: Rules) -> float:
     """Return the log-likelihood to be lost where a term, swept in or not, goes on growing beyond the training rows."""
     square = mean_square(swept, targets, row) / (swept[row, row] ** 2 if swept[row, row] > 0 else 1.0)
-    return rules.caution * np.log1p(square * excess * excess / error_of(swept, targets))
+    return rules.extrapolation_price * np.log1p(square * excess * excess / error_of(swept, targets))
 
 
 @lean
@@ -116,8 +116,8 @@ def shrink(gram: np.ndarray, targets: int, summaries: np.ndarray, rules: Rules) 
             row, usual = targets + term, squares / determined * prior_share(summaries[term].peak, rules)
             own = mean_square(swept, targets, row) + noise * abs(swept[row, row])
             relative[term] = 1 + rules.adaptivity * (own / usual - 1)
-            swing = rules.swing_ridge * max(error, 0) * summaries[term].peak ** 2
-            summaries[term].ridge = min(noise / (usual * relative[term]) + swing, 100.0)
+            against_cancelling = rules.cancellation_ridge * max(error, 0) * summaries[term].peak ** 2
+            summaries[term].ridge = min(noise / (usual * relative[term]) + against_cancelling, 100.0)
         swept = regress(gram, stop, targets, summaries)
     return swept
 

@@ -216,7 +216,7 @@ def _leave_one_out(swept: np.ndarray, sample: Sample, summaries: np.ndarray, col
             leverage[row] += terms[term, row] * solved[term, row]
     for target in range(targets):
         for row in range(errors.size):
-            left = max(float32(1) - sample.shares[row] * leverage[row], _LEAST_SHARE_LEFT)
+            left = max(float32(1) - sample.inverse_counts[row] * leverage[row], _LEAST_SHARE_LEFT)
             errors[row] += (columns[target, row] / left) ** 2 / float32(targets)
     return errors
 
@@ -259,8 +259,7 @@ def fit_terms(
     """Tune the last terms in place, and fill `summaries` and `case_errors` (the first rows' squared errors).
 
     A term whose gain is under `strictness` times its price is dropped, which leaves it a spread of zero. `columns` is
-    scratch. Returns the coefficients, the training error and the leave-one-out error,
-    raised by the risk of extrapolation.
+    scratch. Returns the coefficients, the training error, and the leave-one-out error with a penalty for extrapolation.
     """
     targets = len(sample.targets)
     for target in range(targets):
@@ -282,12 +281,14 @@ def fit_terms(
         validation_error += errors[row]
     # A near-exact formula has earned some trust outside the range, so its error counts as no less than a floor.
     overshoot = np.log1p(_overshoot(terms, coefficients, summaries, probes))
-    penalty = rules.odd_share * overshoot / max(training_error, _LEAST_ERROR_ON_ODD_ROWS)
+    penalty = rules.odd_row_share * overshoot / max(training_error, _LEAST_ERROR_ON_ODD_ROWS)
     for term in range(len(terms)):
         if summaries[term].spread:
             risk = extrapolation_risk(swept, targets, targets + term, summaries[term].excess, rules)
             penalty += 2 * risk / (rules.observations * targets)
-            penalty += rules.swing_ridge * mean_square(swept, targets, targets + term) * summaries[term].peak ** 2
+            penalty += (
+                rules.cancellation_ridge * mean_square(swept, targets, targets + term) * summaries[term].peak ** 2
+            )
     for row in range(case_errors.size):
         case_errors[row] = errors[row] / max(sample.weights[row], float32(1e-30))
     return coefficients, training_error, validation_error * np.exp(penalty)

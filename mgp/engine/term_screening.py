@@ -57,7 +57,7 @@ _CANDIDATE_RIDGE = 10.0  # Over the variance of a coefficient
 class Menu(NamedTuple):
     """The shapes that are screened for each number."""
 
-    factors: np.ndarray  # (inputs, shapes) of `FACTOR`: the line and its preset stand-in first; `NONE` if barred
+    factors: np.ndarray  # (inputs, shapes) of `FACTOR`: the line and its preset curve first; `NONE` if barred
     centres: np.ndarray  # (inputs, BINS) the mean value in each bin
 
 
@@ -72,10 +72,10 @@ class Request(NamedTuple):
 
 
 class _Histogram(NamedTuple):
-    """Over the bins of an input. Both are weighted, and the residual is what the parent alone leaves."""
+    """Weighted sums over the bins of an input, as in gradient boosting. The residual is what the parent leaves."""
 
-    pull: np.ndarray  # The sum of the residual times the parent
-    mass: np.ndarray  # The sum of the parent's square, as shares of 1
+    gradient: np.ndarray  # The sum of the residual times the parent
+    hessian: np.ndarray  # The sum of the parent's square, as shares of 1
 
 
 MENU = types.NamedTuple([TERMS, FLOAT_ROWS], Menu)
@@ -83,21 +83,21 @@ REQUEST = types.NamedTuple([TERMS, INDICES, types.int64, types.int64, types.int6
 
 
 @lean
-def _fill_histogram(bins: np.ndarray, pull: np.ndarray, mass: np.ndarray, histogram: _Histogram) -> float:
+def _fill_histogram(bins: np.ndarray, gradient: np.ndarray, hessian: np.ndarray, histogram: _Histogram) -> float:
     """Sum the rows into bins, scaled to a parent of unit length. Returns the parent's own coefficient."""
-    pulls, masses = histogram
-    fill(float32(0), pulls)
-    fill(float32(0), masses)
+    gradients, hessians = histogram
+    fill(float32(0), gradients)
+    fill(float32(0), hessians)
     for row in range(bins.size):
-        pulls[bins[row]] += pull[row]
-        masses[bins[row]] += mass[row]
-    total_pull, total_mass = 0.0, 1e-30
-    for index in range(pulls.size):
-        total_pull, total_mass = total_pull + pulls[index], total_mass + masses[index]
-    for index in range(pulls.size):
-        masses[index] /= total_mass
-        pulls[index] = (pulls[index] - masses[index] * total_pull) / np.sqrt(total_mass)
-    return total_pull / np.sqrt(total_mass)
+        gradients[bins[row]] += gradient[row]
+        hessians[bins[row]] += hessian[row]
+    total_gradient, total_hessian = 0.0, 1e-30
+    for index in range(gradients.size):
+        total_gradient, total_hessian = total_gradient + gradients[index], total_hessian + hessians[index]
+    for index in range(gradients.size):
+        hessians[index] /= total_hessian
+        gradients[index] = (gradients[index] - hessians[index] * total_gradient) / np.sqrt(total_hessian)
+    return total_gradient / np.sqrt(total_hessian)
 
 
 @reduction
@@ -105,9 +105,9 @@ def _moments(values: np.ndarray, histogram: _Histogram) -> tuple[float32, float3
     """Return a shape's covariance with the residual, its mean and its variance."""
     covariance = mean = square = float32(0)
     for index in range(values.size):
-        covariance += histogram.pull[index] * values[index]
-        mean += histogram.mass[index] * values[index]
-        square += histogram.mass[index] * values[index] * values[index]
+        covariance += histogram.gradient[index] * values[index]
+        mean += histogram.hessian[index] * values[index]
+        square += histogram.hessian[index] * values[index] * values[index]
     return covariance, mean, square - mean * mean + float32(1e-5) * square + float32(1e-20)
 
 
@@ -136,20 +136,21 @@ def _best_group(histogram: _Histogram, levels: int, most: int, level_cost: float
     """
     best, prior = 0.0, 2 / rules.observations
     for side in (-1, 1):
-        group, pull, mass = 0, 0.0, 0.0
+        group, gradient, hessian = 0, 0.0, 0.0
         for members in range(min(most, levels - 1)):
             joining, gain = 0, 0.0
             for level in range(1, levels):
-                if not group >> level & 1 and side * histogram.pull[level] > 0:
-                    share = mass + histogram.mass[level]
-                    joint = (pull + histogram.pull[level]) ** 2 / (share * (1 - share) + prior)
+                if not group >> level & 1 and side * histogram.gradient[level] > 0:
+                    share = hessian + histogram.hessian[level]
+                    joint = (gradient + histogram.gradient[level]) ** 2 / (share * (1 - share) + prior)
                     if joint > gain and (most > 1 or share * rules.observations >= rules.least_support):
                         joining, gain = level, joint
             if not joining:
                 break
-            group, pull, mass = group | 1 << joining, pull + histogram.pull[joining], mass + histogram.mass[joining]
+            group |= 1 << joining
+            gradient, hessian = gradient + histogram.gradient[joining], hessian + histogram.hessian[joining]
             if gain - members * level_cost > best and (members or most == 1):
-                best, out.shape, out.levels, out.offset = gain - members * level_cost, GROUP, group, -mass
+                best, out.shape, out.levels, out.offset = gain - members * level_cost, GROUP, group, -hessian
     return best
 
 
@@ -171,15 +172,15 @@ def _screen(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Return two factors for each parent and input, a plain one and a curve or group, and the merit of each."""
     parents, state = request.parents, np.full(1, request.seed, np.uint64)
-    pulls, masses = spare[:MOST_PARENTS], spare[MOST_PARENTS:]
+    gradients, hessians = spare[:MOST_PARENTS], spare[MOST_PARENTS:]
     for index in range(len(parents)):
-        write_product(parents[index], sample, spare[-MOST_FACTORS:], masses[index])
+        write_product(parents[index], sample, spare[-MOST_FACTORS:], hessians[index])
         if order(parents[index]) == 1 and parents[index, 0].shifted:
-            parents[index, 0].offset -= dot(masses[index], sample.weights)
-            write_product(parents[index], sample, spare[-MOST_FACTORS:], masses[index])
-        multiply(masses[index], sample.roots, masses[index])
-        multiply(masses[index], residual, pulls[index])
-        multiply(masses[index], masses[index], masses[index])
+            parents[index, 0].offset -= dot(hessians[index], sample.weights)
+            write_product(parents[index], sample, spare[-MOST_FACTORS:], hessians[index])
+        multiply(hessians[index], sample.roots, hessians[index])
+        multiply(hessians[index], residual, gradients[index])
+        multiply(hessians[index], hessians[index], hessians[index])
     factors = np.zeros((len(parents), 2 * request.inputs.size), FACTOR)
     merits, shapes = np.zeros(factors.shape), np.empty((menu.factors.shape[1], BINS), np.float32)
     histogram = _Histogram(np.empty(MOST_LEVELS + 1, np.float32), np.empty(MOST_LEVELS + 1, np.float32))
@@ -192,7 +193,7 @@ def _screen(
         for index in range(len(parents)):
             if not _may_extend(parents[index], source, sample):
                 continue
-            own = _fill_histogram(sample.bins[source], pulls[index], masses[index], histogram)
+            own = _fill_histogram(sample.bins[source], gradients[index], hessians[index], histogram)
             for curved in range(2):
                 out, part = factors[index, 2 * position + curved], slice(2 * curved, len(shapes) if curved else 2)
                 out.input = source

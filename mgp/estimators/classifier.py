@@ -83,3 +83,7 @@ class FeatClassifier(ClassifierMixin, FeatEstimator):
     def predict_proba(self, X: ArrayLike) -> np.ndarray:
         """Return a column of probabilities for each of ``classes_``."""
         return self._fitted.predict_proba(self._table(X))
+
+    def score(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
+        """Return the accuracy. A row on which the formula has no value counts as wrong."""
+        return self._fitted.score(self._table(X), y, sample_weight)

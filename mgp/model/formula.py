@@ -144,9 +144,12 @@ class Formula:
         return self._evaluate(self.expressions, X)
 
     def predict(self, X: ArrayLike) -> np.ndarray:
+        """Where the formula has no value, a number is NaN and a class is None."""
         if self.classes is None:
             return self.outputs(X)[:, 0]
-        return self.labels[self.predict_proba(X).argmax(axis=1)]
+        chances = self.predict_proba(X)
+        labels, is_undefined = self.labels[chances.argmax(axis=1)], np.isnan(chances[:, 0])
+        return np.where(is_undefined, np.array(None), labels) if is_undefined.any() else labels
 
     def predict_interval(self, X: ArrayLike, level: float = 0.9, sigma: np.ndarray | None = None) -> np.ndarray:
         """Return (rows, 2): the limits within which a new observation falls with the chance `level`."""
@@ -163,12 +166,17 @@ class Formula:
         return self._evaluate(tuple(self.features), X)
 
     def score(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
-        """Return R², or the accuracy. A formula that is not finite on some row has an R² of minus infinity."""
+        """Return R², or the accuracy. A row without a value makes R² minus infinity, and counts as a wrong class."""
         from sklearn.metrics import accuracy_score, r2_score  # Most of a second, which `mgp predict` should not pay
 
-        predicted = self.predict(X)
         if self.classes is not None:
-            return float(accuracy_score(y, predicted, sample_weight=sample_weight))
+            chances = self.predict_proba(X)
+            weights = np.ones(len(chances)) if sample_weight is None else np.asarray(sample_weight, float)
+            if not (defined := weights * ~np.isnan(chances[:, 0])).any():
+                return 0.0
+            hits = accuracy_score(y, self.labels[chances.argmax(axis=1)], normalize=False, sample_weight=defined)
+            return float(hits / weights.sum())
+        predicted = self.predict(X)
         return float(r2_score(y, predicted, sample_weight=sample_weight)) if np.isfinite(predicted).all() else -math.inf
 
     def shares(self, X: ArrayLike) -> pd.Series:

@@ -83,7 +83,12 @@ def to_numpy(formula: "Formula") -> str:
                 "odds = np.exp(scores - scores.max(axis=1, keepdims=True))",
                 "return odds / odds.sum(axis=1, keepdims=True)",
             ],
-            "predict": [f"return {_labels_in_numpy(formula.labels)}[predict_proba(X).argmax(axis=1)]"],
+            "predict": [
+                "chances = predict_proba(X)",
+                f"labels = {_labels_in_numpy(formula.labels)}[chances.argmax(axis=1)]",
+                "is_undefined = np.isnan(chances[:, 0])",
+                "return np.where(is_undefined, None, labels) if is_undefined.any() else labels",
+            ],
         }
     columns = formula.inputs.columns
     preamble = _PREAMBLE.format(

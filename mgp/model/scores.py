@@ -141,7 +141,7 @@ def regression_measures(trial: Trial, predicted: np.ndarray) -> dict[str, float]
 def class_measures(trial: Trial, chances: np.ndarray) -> dict[str, float]:
     """With several classes, the AUC is the mean of each one's against the rest."""
     hits, weights, chances = trial.hits, trial.weights, np.nan_to_num(chances)
-    is_right = hits[np.arange(len(hits)), chances.argmax(axis=1)]
+    is_right = hits[np.arange(len(hits)), chances.argmax(axis=1)] & chances.any(axis=1)
     areas = [
         roc_auc_score(marks, column, sample_weight=weights)
         for marks, column in zip(hits.T, chances.T, strict=True)
@@ -179,7 +179,8 @@ def confusion(trial: Trial) -> tuple[list[str], np.ndarray]:
     labels, hits = list(map(str, trial.classes)), trial.hits
     if (is_new := ~hits.any(axis=1)).any():
         labels, hits = [*labels, "any other"], np.column_stack([hits, is_new])
-    return labels, (hits.T * trial.weights) @ np.eye(len(trial.classes))[trial.predicted.argmax(axis=1)]
+    weights = trial.weights * ~np.isnan(trial.predicted[:, 0])  # A row without a prediction has no column.
+    return labels, (hits.T * weights) @ np.eye(len(trial.classes))[trial.predicted.argmax(axis=1)]
 
 
 def loss(formula: Formula, sample: Sample) -> float:

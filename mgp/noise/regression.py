@@ -14,7 +14,6 @@ from mgp.rows import Rows, mean_and_spread
 
 DEGREES_OF_FREEDOM = 4  # Of the robust model's t distribution
 _OUTLYING = 7.0  # In units of its scale, which is 0.8 standard deviations of normal noise
-_MOST_ERROR_RATIO = 2.0  # The mean squared error that setting rows aside may bring, over that of least squares
 
 
 class RegressionNoise(Noise):
@@ -40,11 +39,6 @@ class Normal(RegressionNoise):
     def of(cls, y: np.ndarray, shares: np.ndarray) -> Self:
         mean, spread = mean_and_spread(y[0], shares)
         return cls(spread or abs(mean) or 1.0)
-
-    @staticmethod
-    def error_at(loss: float) -> float:
-        """Return the root mean square error at which this is the mean negative log-likelihood."""
-        return math.exp(loss - math.log(2 * math.pi * math.e) / 2)
 
     def deviance(self, y: np.ndarray, mean: np.ndarray) -> np.ndarray:
         return np.square((y - mean) / self.scale)
@@ -90,11 +84,10 @@ class Robust(Normal):
         """Mark the rows that have next to no say, and that scatter more than their weight leads one to expect."""
         return self._squares(residuals, weights) > _OUTLYING**2
 
-    def is_called_for(self, rows: Rows, mean: np.ndarray, error_to_beat: float) -> bool:
-        """Say whether a few rows stand apart from the rest, hold most of the squared error, and cannot be predicted.
+    def is_called_for(self, rows: Rows, mean: np.ndarray) -> bool:
+        """Say whether a few rows stand apart from the rest, and hold most of the squared error.
 
-        Tails that are merely heavy do not count: they are part of the mean that the formula should predict. Nor do
-        rows that least squares predicts, whose root mean square error on new rows is `error_to_beat`.
+        Tails that are merely heavy do not count: they are part of the mean that the formula should predict.
         """
         residuals, observations = (rows.targets - mean)[0], rows.observations
         squares = self._squares(residuals, rows.weights / observations)
@@ -103,9 +96,7 @@ class Robust(Normal):
         doubtful = observations[(squares > (_OUTLYING / 2) ** 2) & ~outlying].sum()
         is_few = count <= max(0.12 * total, total >= 8)
         is_apart = doubtful <= 1 + 0.01 * total + count / 2 or squares.max() > 0.9 * squares @ observations
-        holds_most = 2 * (squares * outlying) @ observations > squares @ observations
-        is_predictable = np.square(residuals / error_to_beat) @ rows.shares > _MOST_ERROR_RATIO
-        return bool(is_few and is_apart and holds_most and not is_predictable)
+        return bool(is_few and is_apart and 2 * (squares * outlying) @ observations > squares @ observations)
 
     def _squares(self, residuals: np.ndarray, weights: np.ndarray) -> np.ndarray:
         """Return the squared residuals in units of the scale. Less than the mean weight allows a row more scatter."""

@@ -37,16 +37,19 @@ class Choice:
         left = max(self._observations - freedom / 2 - parameters, 1)
         return freedom * self._tuning.price_of_freedom * (self._kurtosis_factor + self._observations / left) / 2
 
-    def price(self, size: float) -> float:
+    def price(self, size: float, is_searched: bool = True) -> float:
         """Return the nats that a plain formula of this many nodes must gain."""
-        tuning = self._tuning
-        # The scores of several classes are read as one table, and a long linear model hardly less easily than a short.
-        nodes = min(size / len(self._rows.targets), tuning.max_size * max(0.25, math.sqrt(self._effort)))
+        tuning, nodes = self._tuning, size / len(self._rows.targets)  # The scores of several classes are one table.
+        nodes = nodes if is_searched else min(nodes, tuning.longest_reference)
+        nodes -= (1 - tuning.share_for_further_nodes) * max(nodes - tuning.readable_size, 0)
         return self._observations * tuning.price_of_a_node * nodes / self._effort
 
     def cost(self, candidate: Candidate) -> float:
-        is_knotted = bool(candidate.freedom) and not all(map(is_plain, candidate.expressions))
-        length = self.price(candidate.size) + self._observations * self._tuning.price_of_a_knot * is_knotted
+        is_searched = bool(candidate.freedom)
+        is_knotted = is_searched and not all(map(is_plain, candidate.expressions))
+        length = (
+            self.price(candidate.size, is_searched) + self._observations * self._tuning.price_of_a_knot * is_knotted
+        )
         return float(self._counts @ candidate.losses) + self.optimism(candidate.freedom, candidate.parameters) + length
 
     @cached_property

@@ -10,7 +10,7 @@ from mgp.search.features.toolbox import smooth
 from mgp.search.islands import islands_for
 from mgp.search.laws.aims import unless_settled
 from mgp.search.method import Settings
-from mgp.search.schedule import Phase, Plan, at_constant, at_leader, at_target
+from mgp.search.schedule import Phase, Plan, at_constant, at_leader, at_target, unless_outdone
 from mgp.search.tuning import Tuning
 
 # The cheap phases come first, so that a fit that is cut short has a fair model, and the later ones a noise model.
@@ -18,8 +18,8 @@ REGRESSION = (
     Phase(laws.set_up, at_target, share=0.016),
     Phase(terms.set_up, partial(at_leader, link=IDENTITY), share=0.25),
     Phase(terms.set_up, partial(at_leader, link=LOG), share=0.25),
-    Phase(terms.set_up, at_leader, share=0.75),
     Phase(features.set_up, partial(at_leader, link=IDENTITY), share=0.02),
+    Phase(terms.set_up, partial(unless_outdone, at_leader), share=0.75),
     Phase(laws.set_up, at_target),
     Phase(features.set_up, partial(unless_settled, at_leader)),
 )

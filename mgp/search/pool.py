@@ -10,6 +10,7 @@ from mgp.noise.base import Noise
 from mgp.noise.links import LOG, Link
 from mgp.noise.regression import Normal, RegressionNoise, Robust
 from mgp.program.expression import Expression
+from mgp.program.plainness import is_plain
 from mgp.rows import Rows
 from mgp.search.archive import Archive, Entry
 from mgp.search.candidates import Candidate, Fitter
@@ -111,6 +112,11 @@ class Pool:
                     costs.append((choice.cost(winner) + margin, winner))
         return min(costs, key=lambda pair: pair[0])[1] if costs else None
 
+    def is_far_ahead_of_plain_formulas(self, candidate: Candidate) -> bool:
+        choice, candidates = self.choice(candidate.noise), self.candidates(candidate.noise)
+        plain = [choice.cost(each) for each in candidates if all(map(is_plain, each.expressions))]
+        return min(plain, default=math.inf) > choice.cost(candidate) + self._tuning.lead_over_terms * self._observations
+
     def is_exact(self, candidate: Candidate) -> bool:
         """Say whether the formula leaves only rounding error, with rows to spare."""
         spare = self.rows.length - candidate.parameters
@@ -128,13 +134,7 @@ class Pool:
         """Robust noise that the user did not ask for needs outliers to call for it."""
         if len(self.noises) == 1 or not isinstance(candidate.noise, Robust):
             return True
-        return candidate.noise.is_called_for(self.rows, candidate.mean, self._expected_error())
-
-    def _expected_error(self) -> float:
-        """Return the root mean square error to be expected on new rows from the best formula under normal noise."""
-        winner = (choice := self.choice(self.noises[0])).winner
-        optimism = choice.optimism(winner.freedom, winner.parameters) / self._observations
-        return Normal.error_at(self._loss(winner) + optimism)
+        return candidate.noise.is_called_for(self.rows, candidate.mean)
 
     def _compare_noises(self) -> None:
         """Fit each noise model's winner under the others. Robust noise joins in once residuals have heavy tails."""

@@ -60,3 +60,9 @@ def at_target(pool: Pool) -> Aim | None:
     """Aim at the target in its own units."""
     leader = pool.leader()
     return (leader and Aim(without_outliers(pool.rows, leader.noise, leader.mean), leader.noise)) or None
+
+
+def unless_outdone(aim: Callable[[Pool], Aim | None], pool: Pool) -> Aim | None:
+    """Skip a phase of the search for terms if a formula that is not plain leads by more than it could make up."""
+    leader = pool.leader()
+    return None if leader and pool.is_far_ahead_of_plain_formulas(leader) else aim(pool)

@@ -7,7 +7,8 @@ class TermTuning(NamedTuple):
     """The search for plain formulas. Freedom is in nats of log-likelihood, as in Akaike's criterion."""
 
     evaluations: int = 400
-    patience: int = 60  # Evaluations without progress
+    patience: int = 30  # Evaluations without progress, on a small table
+    dense_share: float = 0.08  # Of the budget, added for the stage that starts from many linear terms
     population_size: int = 3
     crossover_rate: float = 0.05
     most_terms: int = 80  # Half as many if there are several targets, each of which repeats them
@@ -23,14 +24,16 @@ class TermTuning(NamedTuple):
 
     adaptivity: float = 0.25  # From 0, where all terms share one prior variance, to 1, where each has its own
     peak_power: float = 1.0  # A term's prior variance falls with this power of its peak.
-    swing_ridge: float = 1.5e-4  # Times the error and the square of a term's peak
+    cancellation_ridge: float = 1.5e-4  # Times the error and the square of a term's peak
 
     least_support: float = 6.0  # The effective number of observations that a term must rest on
     margin: float = 0.05  # New rows are expected this share of an input's range beyond each end,
     tail_growth: float = 1.0  # and this many times the length of the tail there.
     most_extrapolation: float = 5.0  # A term's peak on those rows, over that on the training rows, for each factor
-    caution: float = 0.5  # Nats for a term that strays there by more than the noise
-    odd_share: float = 0.025  # Of new rows, expected to have one odd value. Passing the targets' range there is error.
+    extrapolation_price: float = 0.5  # Nats for a term that strays there by more than the noise
+    odd_row_share: float = (
+        0.025  # Of new rows, expected to have one odd value. Passing the targets' range there is error.
+    )
     long_tail: float = 1.4  # Times a normal sample's. An input with a longer one is also tried with its tails drawn in.
 
 
@@ -42,6 +45,9 @@ class Tuning(NamedTuple):
 
     # The choice. Losses are in nats.
     price_of_a_node: float = 0.0003  # For each observation: what readability is worth
+    readable_size: int = 40  # In nodes. A longer formula is read a term at a time,
+    share_for_further_nodes: float = 0.65  # so each further node costs this share of the price.
+    longest_reference: int = 160  # A linear model is read as a table, and its nodes past these are free.
     price_of_a_knot: float = 0.02  # The same, for a formula that is not plain
     price_of_freedom: float = 1.0  # What a degree of freedom that the search spent hides from leave-one-out
     freedom_of_a_law: float = 1.7  # For each unit of its complexity
@@ -52,6 +58,7 @@ class Tuning(NamedTuple):
     # A classifier's loss falls far less for a visible gain in accuracy, and a search hides less of it.
     share_of_length_for_classes: float = 0.3
     share_of_freedom_for_classes: float = 0.65
+    lead_over_terms: float = 0.1  # For each observation. The search for terms does not go on from further behind.
     near_exact: float = 3e-3  # The share of the variance left, under which a sum of terms is also tried as a law
 
     # The search for features. Its budget counts work: it halves at the rows that double an evaluation's cost.

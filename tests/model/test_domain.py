@@ -50,6 +50,15 @@ def test_a_classifier_warns_too():
     assert "row 0, because of 'b'" in complaints(formula, pd.DataFrame({"b": [-2.0, 2]}))[0]
 
 
+@pytest.mark.filterwarnings("ignore::mgp.InputWarning")
+def test_a_row_without_a_score_gets_no_class():
+    formula, rows = replace(trained("log(b)"), classes=("no", "yes")), pd.DataFrame({"b": [-2.0, 2, 0.5, 3]})
+    exec(formula.to_numpy(), exported := {})
+    with np.errstate(invalid="ignore"):
+        assert formula.predict(rows).tolist() == exported["predict"](rows).tolist() == [None, "yes", "no", "yes"]
+    assert formula.score(rows, ["no", "yes", "no", "no"]) == 0.5
+
+
 @pytest.mark.filterwarnings("default")
 def test_the_command_names_the_lines(tmp_path, capsys):
     x = pd.DataFrame({"x": np.linspace(0.2, 10, 60)})

@@ -45,7 +45,7 @@ def test_a_few_wild_rows_call_for_the_robust_model_and_heavy_tails_do_not():
     def is_called_for(residuals):
         y, mean = residuals[None], np.zeros((1, len(residuals)))
         rows = Rows(mean, y, np.ones(y.size), np.ones(y.size))
-        return Robust().updated(y, mean, rows.shares).is_called_for(rows, mean, residuals.std())
+        return Robust().updated(y, mean, rows.shares).is_called_for(rows, mean)
 
     normal = RNG.normal(size=300)
     assert is_called_for(np.r_[normal, 40]) and is_called_for(np.r_[normal, RNG.uniform(15, 90, 15)])

@@ -37,6 +37,11 @@ def test_length_must_pay_for_itself_and_more_effort_lowers_its_price():
     assert winner(short, long, effort=4) == winner(short, candidate(30, size=110)) == 1
 
 
+def test_every_node_of_a_searched_formula_has_a_price_and_a_long_linear_model_is_read_as_a_table():
+    assert winner(candidate(0, size=200), candidate(10, size=500)) == 0
+    assert winner(candidate(0, size=200, freedom=0), candidate(10, size=500, freedom=0)) == 1
+
+
 def test_what_a_search_could_gain_by_chance_does_not_count():
     assert winner(candidate(0), candidate(15, freedom=25)) == 0
     assert winner(candidate(0), candidate(35, freedom=25)) == 1

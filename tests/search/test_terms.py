@@ -74,7 +74,7 @@ def test_a_term_is_expressed_as_it_was_computed(shape):
 def test_the_leave_one_out_error_is_that_of_refitting_without_each_row():
     X, _, y = bent_table(40)
     weights = np.random.default_rng(1).uniform(0.5, 2, 40)
-    unpenalised = Tuning(terms=TermTuning(caution=0, odd_share=0, swing_ridge=0))
+    unpenalised = Tuning(terms=TermTuning(extrapolation_price=0, odd_row_share=0, cancellation_ridge=0))
     toolbox = terms.set_up(rows_of(X, y, weights), Settings(tuning=unpenalised)).toolbox
     individual = toolbox.tune([Term([Factor(int(Shape.LINE), 0, column)], True) for column in range(4)], None)
     proposal, shares = toolbox.express(individual), weights / weights.sum()

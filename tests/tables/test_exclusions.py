@@ -99,3 +99,7 @@ def test_a_fit_warns_of_the_varying_columns_that_it_leaves_out():
 def test_a_table_with_no_usable_input_is_an_error():
     with pytest.raises(ValueError, match=r"'one' \(constant\), 'id' \(an identifier.*Rename"):
         FeatRegressor().fit(pd.DataFrame({"one": 1.0, "id": range(30)}), rng.random(30))
+
+
+def test_yes_or_no_names_nobody():
+    assert [each.name for each in learn(["No", "No", "Yes"] * 30, "Student").definitions] == ["Student is Yes"]

@@ -21,9 +21,9 @@ def _rounded(value: float, resolution: float) -> float:
 
 def _express_factor(factor: Factor, source: Number | Category, resolution: float) -> Expression:
     if isinstance(source, Category):
-        marks = [mark for level, mark in enumerate(source.marks, 1) if factor.levels >> level & 1]
+        dummies = [dummy for level, dummy in enumerate(source.dummies, 1) if factor.levels >> level & 1]
         return linear(
-            [(Variable(mark, nonnegative=True), 1.0) for mark in marks], _rounded(factor.offset, resolution / 4)
+            [(Variable(dummy, nonnegative=True), 1.0) for dummy in dummies], _rounded(factor.offset, resolution / 4)
         )
     shape, scale, offset, unit = Shape(factor.shape), factor.scale, factor.offset, source.unit
     is_amount = shape in (Shape.LOG, Shape.POWER)

@@ -28,7 +28,7 @@ _NODES_OF_THE_SUM = 2  # The sum itself, and the intercept
 _RESOLUTION = 0.02  # A constant is rounded by up to this many spreads, times the relative size of the residuals.
 
 
-class Fitter:
+class TermFitter:
     """Holds one table. An individual that it makes lists its terms from the strongest to the weakest."""
 
     def __init__(self, rows: Rows, settings: Settings, limits: Limits) -> None:
@@ -38,15 +38,15 @@ class Fitter:
         self._probes = build_probes(self.sample, rows.length)
         self.length, self.observations = rows.length, float(rows.observations.sum())
         # The columns of a linear model: each number, with any long tails drawn in, and each level of a category
-        self.linear = [
+        self.linear_factors = [
             Factor(int(Shape.GROUP), 0, index, levels=1 << level) if level else self._plainest(index)
             for index, source in enumerate(self.inputs)
-            for level in (range(1, len(source.marks) + 1) if isinstance(source, Category) else [0])
+            for level in (range(1, len(source.dummies) + 1) if isinstance(source, Category) else [0])
         ]
-        self.marks = [each for each in self.linear if each.levels]
+        self.dummies = [each for each in self.linear_factors if each.levels]
         self.level_shares = {
             index: np.bincount(self.sample.bins[index], self.sample.weights)
-            for index in {each.input for each in self.marks}
+            for index in {each.input for each in self.dummies}
         }
         targets, terms = len(rows.targets), limits.max_features
         self._nats = self.observations * targets / 2  # For a fall of 1 in the log error
@@ -71,16 +71,19 @@ class Fitter:
             return None
         records, first_tuned = encode(terms), sum(term.tuned for term in terms)
         summaries, fit = self._fit(records, first_tuned, self._tuning.strictness if parent else 0.0, terms)
-        kept = [index for index in np.argsort(-summaries["gain"]).tolist() if summaries["spread"][index]]
-        if not (kept and fit.validation_error < 1e3):
+        by_gain = (-summaries["gain"]).argsort()
+        kept = by_gain[summaries["spread"][by_gain] > 0]
+        if not (kept.size and fit.validation_error < 1e3):
             return None
-        summaries = summaries[kept]
         fit = fit._replace(
             coefficients=fit.coefficients[kept],
-            size=int(summaries["size"].sum()) + _NODES_OF_THE_SUM,
-            freedom=float(summaries["freedom"].sum()) + self._subset_freedom(summaries["linear"]),
+            size=sum(summaries["size"][kept].tolist()) + _NODES_OF_THE_SUM,
+            freedom=sum(summaries["freedom"][kept].tolist())
+            + self._subset_freedom(summaries["linear_columns"][kept].tolist()),
         )
-        return Individual([terms[each] if each < first_tuned else decode(records[each], True) for each in kept], fit)
+        return Individual(
+            [terms[each] if each < first_tuned else decode(records[each], True) for each in kept.tolist()], fit
+        )
 
     def evaluate(self, individual: Individual, rng: Random = GLOBAL_RANDOM) -> tuple[float, float]:
         """Return the log of the leave-one-out error with a penalty for the search's freedom, and the size."""
@@ -89,7 +92,7 @@ class Fitter:
         return math.log(fit.validation_error + _EXACT) + fit.freedom / (self._nats * left), fit.size
 
     def cost(self, individual: Individual) -> float:
-        return individual.fitness.values[0] + self.node_price * individual.fit.size
+        return self.node_price * individual.fit.size - individual.fitness.wvalues[0]
 
     def propose(self, terms: list[Term], parents: list[Term], inputs: list[int], most: int, rng: Random) -> list[Term]:
         """Return up to `most` terms to add to a formula, each a parent times a shape of one of the inputs."""
@@ -147,19 +150,20 @@ class Fitter:
             return Term()
         return Term(factors if len(factors) != 1 else [factors[0].unshifted()])
 
-    def _subset_freedom(self, linear: np.ndarray) -> float:
+    def _subset_freedom(self, linear_columns: list[int]) -> float:
         """Return the freedom of choosing a set of terms, given how many linear columns each is made of.
 
         It is the log of the number of such sets. So taking all the linear columns spends none, and the other terms,
         each of which has paid for its own choice, are refunded the order in which they came.
         """
-        total = len(self.linear)
-        count, others = min(int(linear.sum()), total), int((linear == 0).sum())
+        total = len(self.linear_factors)
+        count, others = min(sum(linear_columns), total), linear_columns.count(0)
         subsets = math.lgamma(total + 1) - math.lgamma(count + 1) - math.lgamma(total - count + 1)
         return self._tuning.selection_freedom * (subsets - math.lgamma(others + 1))
 
     def _priced(self, terms: Sequence[Term]) -> Rules:
         """Return the rules, with what one more term would add to `_subset_freedom`."""
-        count, others = sum(term.linear for term in terms), sum(not term.linear for term in terms)
-        odds, share = max(len(self.linear) - count + 1, 1) / (count + 1), self._tuning.selection_freedom
+        columns = [term.linear_columns for term in terms]
+        count, others, share = sum(columns), columns.count(0), self._tuning.selection_freedom
+        odds = max(len(self.linear_factors) - count + 1, 1) / (count + 1)
         return self._rules._replace(linear_price=share * math.log(odds), curve_discount=share * math.log(others + 1))

@@ -12,6 +12,7 @@ from mgp.engine.workspace import aligned_zeros, padded
 from mgp.program.expression import significant
 from mgp.rows import Rows, mean_and_spread
 from mgp.search.method import Settings
+from mgp.search.terms.term import Factor
 from mgp.search.tuning import TermTuning
 
 _FAR_FROM_ZERO = 8  # In spreads. Such a number, like a year, is measured from near its mean.
@@ -29,7 +30,7 @@ _NEEDS = {
     Shape.SQUARE: [{"square"}],
     Shape.BUMP: [{"gauss"}, {"exp", "square"}],
 }
-# Shape, the knot's place in `_KNOTS`, and scale. The line comes first, then a place for its stand-in.
+# Shape, the knot's place in `_KNOTS`, and scale. The line comes first, then a place for its preset curve.
 _MENU = [
     (Shape.LINE, None, 0.0),
     (Shape.NONE, None, 0.0),
@@ -57,7 +58,7 @@ class Number(NamedTuple):
 class Category(NamedTuple):
     """The 0/1 columns that mark levels 1, 2 and so on. A row with none of them is of level 0."""
 
-    marks: tuple[int, ...]
+    dummies: tuple[int, ...]
 
 
 def find_inputs(rows: Rows, settings: Settings) -> list[Number | Category]:
@@ -75,9 +76,9 @@ def find_inputs(rows: Rows, settings: Settings) -> list[Number | Category]:
             numbers.append(_number(((column, 1.0),), rows))
     free = [each for each in numbers if each.columns[0][0] not in constrained]
     categories = [
-        Category(tuple(marks[start : start + MOST_LEVELS - 1]))
-        for marks in tables.values()
-        for start in range(0, len(marks), MOST_LEVELS - 1)
+        Category(tuple(dummies[start : start + MOST_LEVELS - 1]))
+        for dummies in tables.values()
+        for start in range(0, len(dummies), MOST_LEVELS - 1)
     ]
     return [*numbers, *_differences(free[:_MOST_COMPARED], rows), *categories]
 
@@ -130,55 +131,60 @@ def _best_predictors(gram: np.ndarray) -> list[list[int]]:
 
 def build_sample(rows: Rows, inputs: list[Number | Category], settings: Settings) -> tuple[Sample, Menu]:
     """Scale, bin and pad the rows, and list the shapes that each number may take."""
-    length, width = rows.length, padded(rows.length)
+    length, sample = rows.length, _sample_of_targets(rows, len(inputs))
+    menu = Menu(np.zeros((len(inputs), len(_MENU)), FACTOR), np.zeros((len(inputs), BINS), np.float32))
+    menu.factors["input"] = np.arange(len(inputs))[:, None]
+    menu.factors["scale"] = [scale for _, _, scale in _MENU]
+    allowed = {Shape.LINE, *(shape for shape in _NEEDS if _has_primitives(shape, settings))}
+    directions, tuning = dict(settings.monotone), settings.tuning.terms
+    for index, (source, record) in enumerate(zip(inputs, sample.inputs, strict=True)):
+        if isinstance(source, Category):
+            sample.bins[index, :length] = np.arange(1, len(source.dummies) + 1) @ rows.inputs[list(source.dummies)]
+            record["bins"] = len(source.dummies) + 1
+            record["is_category"] = record["is_binary"] = record["columns"] = 1
+            continue
+        values, column = source.of(rows.inputs), source.columns[0][0]
+        ordered = np.sort(values)
+        is_amount = bool(not source.origin and len(source.columns) == 1 and ordered[0] >= 0)
+        sample.values[index, :length], sample.values[index, length:] = values, values[0]
+        sample.bins[index, :length], menu.centres[index] = _binned(values, ordered)
+        record["direction"], record["columns"] = directions.get(column, 0), len(source.columns)
+        record["has_origin"] = bool(source.origin)
+        _set_ranges(record, ordered, is_amount, tuning)
+        clock = settings.definitions[column].clock if settings.definitions else None
+        shapes = allowed & _shapes_for(source, record, is_amount, bool(clock and clock.is_season))
+        _set_menu(menu.factors[index], shapes, ordered)
+        shape, knot, scale = _preset(ordered, is_amount, tuning)
+        if shape in shapes:
+            menu.factors[index, 1] = Factor(shape, True, index, knot=knot, scale=scale)
+    return sample, menu
+
+
+def _sample_of_targets(rows: Rows, inputs: int) -> Sample:
+    """Return a sample with its weights and targets, and room for its inputs."""
+    length, width, weights = rows.length, padded(rows.length), rows.shares
     sample = Sample(
-        aligned_zeros(len(inputs), width),
-        np.zeros((len(inputs), width), np.uint8),
-        np.zeros(len(inputs), INPUT),
+        aligned_zeros(inputs, width),
+        np.zeros((inputs, width), np.uint8),
+        np.zeros(inputs, INPUT),
         aligned_zeros(len(rows.targets), width),
         *aligned_zeros(3, width),
     )
-    weights = rows.weights / rows.weights.sum()
     sample.weights[:length], sample.roots[:length] = weights, np.sqrt(weights)
-    sample.shares[:length] = 1 / rows.observations
+    sample.inverse_counts[:length] = 1 / rows.observations
     means, spreads = np.transpose([mean_and_spread(each, weights) for each in rows.targets])
     unit = spreads.max() * np.sqrt(np.mean(np.square(spreads / spreads.max()))) if spreads.any() else 1.0
     sample.targets[:, :length] = (rows.targets - means[:, None]) / unit * np.sqrt(weights)
+    return sample
 
-    menu = Menu(np.zeros((len(inputs), len(_MENU)), FACTOR), np.zeros((len(inputs), BINS), np.float32))
-    menu.factors["input"] = np.arange(len(inputs))[:, None]
-    allowed = [Shape.LINE, *(shape for shape in _NEEDS if _has_primitives(shape, settings))]
-    shapes = np.array([shape * (shape in allowed) for shape, _, _ in _MENU])
-    directions = dict(settings.monotone)
-    for index, source in enumerate(inputs):
-        record = sample.inputs[index]
-        if isinstance(source, Category):
-            sample.bins[index, :length] = np.arange(1, len(source.marks) + 1) @ rows.inputs[list(source.marks)]
-            record["bins"], record["is_category"], record["is_binary"], record["columns"] = (
-                len(source.marks) + 1,
-                1,
-                1,
-                1,
-            )
-        else:
-            values = source.of(rows.inputs)
-            sample.values[index, :length], sample.values[index, length:] = values, values[0]
-            record["direction"], record["columns"] = directions.get(source.columns[0][0], 0), len(source.columns)
-            record["has_origin"] = bool(source.origin)
-            is_amount = not source.origin and len(source.columns) == 1 and values.min() >= 0
-            ordered = np.sort(values)
-            _set_ranges(record, ordered, is_amount, settings.tuning.terms)
-            sample.bins[index, :length], menu.centres[index] = _binned(values, ordered)
-            # A season's shape is a sum of harmonics, which its sine and cosine make by products alone.
-            clock = settings.definitions[source.columns[0][0]].clock if settings.definitions else None
-            offered = shapes * np.isin(shapes, (Shape.LINE, Shape.SQUARE)) if clock and clock.is_season else shapes
-            _set_menu(menu.factors[index], offered, record, ordered, is_amount)
-            shape, knot, scale = _stand_in(ordered, is_amount, settings.tuning.terms)
-            if shape in allowed and not record["is_binary"]:
-                menu.factors[index, 1] = shape, 1, index, 0, knot, scale, 0, 0
-            if not 1 / _MOST_UNIT < source.unit < _MOST_UNIT:
-                menu.factors["shape"][index, 1:] = Shape.NONE
-    return sample, menu
+
+def _shapes_for(number: Number, record: np.void, is_amount: bool, is_season: bool) -> set[Shape]:
+    if record["is_binary"] or not 1 / _MOST_UNIT < number.unit < _MOST_UNIT:
+        return {Shape.LINE}
+    if is_season:  # Its shape is a sum of harmonics, which its sine and cosine make by products alone.
+        return {Shape.LINE, Shape.SQUARE}
+    shapes = {Shape.LINE, Shape.ABOVE, Shape.BELOW, Shape.STEP} | ({Shape.LOG, Shape.POWER} if is_amount else set())
+    return shapes if record["direction"] else shapes | {Shape.SQUARE, Shape.BUMP}
 
 
 def build_probes(sample: Sample, length: int) -> Sample:
@@ -207,7 +213,7 @@ def _has_primitives(shape: Shape, settings: Settings) -> bool:
 def _set_ranges(record: np.void, ordered: np.ndarray, is_amount: bool, tuning: TermTuning) -> None:
     """Say where new rows and knots may lie. An amount may be zero, unless all its values are far from that."""
     low, high = ordered[0], ordered[-1]
-    record["is_binary"] = is_binary = np.isin(ordered, (low, high)).all()
+    record["is_binary"] = is_binary = ((ordered == low) | (ordered == high)).all()
     beyond = min(int(tuning.least_support), len(ordered) // 3)
     record["least_knot"], record["most_knot"] = least, most = ordered[beyond], ordered[-1 - beyond]
     below, above = (
@@ -220,7 +226,7 @@ def _set_ranges(record: np.void, ordered: np.ndarray, is_amount: bool, tuning: T
         record["least_shift"] = max(positive[len(positive) // 50] / 4, 1e-4)
 
 
-def _stand_in(ordered: np.ndarray, is_amount: bool, tuning: TermTuning) -> tuple[Shape, float, float]:
+def _preset(ordered: np.ndarray, is_amount: bool, tuning: TermTuning) -> tuple[Shape, float, float]:
     """Return the shape, knot and scale of a curve that is nearly a line on most rows, and draws long tails in."""
     low, lower, median, upper, high = ordered[
         (np.array([0, 0.1, 0.5, 0.9, 1]) * (len(ordered) - 1)).round().astype(int)
@@ -242,11 +248,7 @@ def _binned(values: np.ndarray, ordered: np.ndarray) -> tuple[np.ndarray, np.nda
     return bins, np.where(counts, np.bincount(bins, values, BINS) / np.maximum(counts, 1), ordered[0])
 
 
-def _set_menu(factors: np.ndarray, shapes: np.ndarray, record: np.void, ordered: np.ndarray, is_amount: bool) -> None:
-    knots = ordered[(np.array(_KNOTS) * len(ordered)).astype(int)]
+def _set_menu(factors: np.ndarray, shapes: set[Shape], ordered: np.ndarray) -> None:
+    knots = ordered[(np.array(_KNOTS) * len(ordered)).astype(int)].tolist()
     factors["knot"] = [0.0 if place is None else knots[place] for _, place, _ in _MENU]
-    factors["scale"] = [scale for _, _, scale in _MENU]
-    barred = (shapes > Shape.LINE) & record["is_binary"].astype(bool)
-    barred |= (shapes > Shape.POWER) & bool(record["direction"])
-    barred |= ((shapes == Shape.LOG) | (shapes == Shape.POWER)) & (not is_amount)
-    factors["shape"] = np.where(barred, Shape.NONE, shapes)
+    factors["shape"] = [shape * (shape in shapes) for shape, _, _ in _MENU]

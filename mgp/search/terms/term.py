@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from deap import gp
 
-from mgp.engine.factors import FACTOR, MOST_FACTORS, Shape
+from mgp.engine.factors import FACTOR, LINE, MOST_FACTORS, Shape
 from mgp.program.primitives import Real
 from mgp.program.tree import function
 
@@ -19,7 +19,7 @@ class Factor(NamedTuple):
     """A shape of one input, plus an offset if it is `shifted`. DEAP takes it for a terminal."""
 
     shape: int
-    preset: int
+    preset: int  # Whether it is a fixed curve that draws long tails in, and is used as a line would be
     input: int
     shifted: int = 0
     knot: float = 0.0
@@ -37,7 +37,7 @@ class Factor(NamedTuple):
         return self.name
 
     def unshifted(self) -> "Factor":
-        return self._replace(shifted=0, offset=0.0)
+        return self._replace(shifted=0, offset=0.0) if self.shifted or self.offset else self
 
 
 class Term(gp.PrimitiveTree):
@@ -48,8 +48,8 @@ class Term(gp.PrimitiveTree):
         self.tuned = tuned  # Whether its parameters have been fitted since it was made
         self.code = b"".join([_pack(*each) for each in self.factors]).ljust(MOST_FACTORS * FACTOR.itemsize, b"\0")
         # How many of a linear model's columns it is made of, if it is made of nothing else
-        is_linear = len(self.factors) == 1 and (self.factors[0].shape <= Shape.LINE or self.factors[0].preset)
-        self.linear = max(self.factors[0].levels.bit_count(), 1) if is_linear else 0
+        is_linear = len(self.factors) == 1 and (self.factors[0].shape <= LINE or self.factors[0].preset)
+        self.linear_columns = max(self.factors[0].levels.bit_count(), 1) if is_linear else 0
         list.__init__(self, [*[TIMES] * (len(self.factors) - 1), *self.factors])
 
     def __deepcopy__(self, memo: dict[int, Any]) -> gp.PrimitiveTree:
@@ -62,7 +62,7 @@ class Term(gp.PrimitiveTree):
 
 def straightened(term: Term) -> Term:
     """Return the bare product of a term's inputs."""
-    return Term(each.unshifted() if each.levels else Factor(int(Shape.LINE), 0, each.input) for each in term.factors)
+    return Term(each.unshifted() if each.levels else Factor(LINE, 0, each.input) for each in term.factors)
 
 
 def factors_of(tree: Sequence[Any]) -> tuple[Factor, ...]:

@@ -14,11 +14,11 @@ from mgp.program.individual import Individual, Limits
 from mgp.rows import Rows
 from mgp.search.method import SearchState, Settings, Setup, Stage
 from mgp.search.terms import variation
-from mgp.search.terms.fitter import KERNELS, Fitter
+from mgp.search.terms.fitter import KERNELS, TermFitter
 from mgp.search.terms.term import Factor, Term, primitive_set, straightened, terms_of
 
-_DENSE_SHARE = 0.25  # Of the budget, for the stage that starts from many linear terms
 _MOST_PRUNED, _MOST_STRAIGHTENED = 16, 3
+_ROWS_OF_A_SMALL_TABLE = 750
 _LEAST_PROGRESS = 0.001  # In log error
 
 
@@ -35,25 +35,26 @@ def set_up(rows: Rows, settings: Settings) -> Setup:
         min(settings.max_depth or MOST_FACTORS, MOST_FACTORS - 1),
         (settings.max_size or math.inf) / len(rows.targets),
     )
-    fitter = Fitter(rows, settings, limits)
+    fitter = TermFitter(rows, settings, limits)
     budget = math.ceil(settings.island_effort * settings.share * tuning.evaluations)
-    patience = math.ceil(settings.island_effort * tuning.patience / tuning.population_size)
+    # Many rows support many terms, and it takes longer to try a change to each.
+    stall = settings.island_effort * tuning.patience * max(1, math.sqrt(rows.length / _ROWS_OF_A_SMALL_TABLE))
+    patience = math.ceil(stall / tuning.population_size)
     forward = Stage(
         "forward", list(settings.starts[-1:]), limits, tuning.population_size, budget, patience, _LEAST_PROGRESS
     )
-    most = (
-        budget + math.ceil(_DENSE_SHARE * budget) + _MOST_PRUNED + _MOST_STRAIGHTENED + 1 + 2 * tuning.population_size
-    )
+    dense = forward._replace(name="dense", max_evaluations=math.ceil(tuning.dense_share * budget))
+    most = budget + int(dense.max_evaluations) + _MOST_PRUNED + _MOST_STRAIGHTENED + 1 + 2 * tuning.population_size
     return Setup(
         toolbox=_toolbox(fitter, multiplies=settings.primitives is None or "mul" in settings.primitives),
-        next_stage=partial(_next_stage, fitter, forward),
+        next_stage=partial(_next_stage, fitter, forward, dense),
         crossover_rate=tuning.crossover_rate,
         max_evaluations=settings.max_evaluations or most,
-        migration_interval=tuning.patience,
+        migration_interval=2 * tuning.patience,
     )
 
 
-def _next_stage(fitter: Fitter, forward: Stage, state: SearchState) -> Stage | None:
+def _next_stage(fitter: TermFitter, forward: Stage, dense: Stage, state: SearchState) -> Stage | None:
     """Grow a formula from nothing; try its curves beside many linear terms; then fill the front with simpler forms."""
     if not state.stages:
         return forward if fitter.inputs and fitter.sample.targets.any() else None
@@ -66,7 +67,7 @@ def _next_stage(fitter: Fitter, forward: Stage, state: SearchState) -> Stage | N
         lines = [Term([each], True) for each in _strongest_linear(fitter)[:most]]
         present = {term.code for term in best}
         starts = [lines, [*best, *(each for each in lines if each.code not in present)][:most]]
-        return forward._replace(name="dense", starts=starts, max_evaluations=_DENSE_SHARE * forward.max_evaluations)
+        return dense._replace(starts=starts)
     if state.stages[-1] == "dense":
         counts = np.unique(np.geomspace(1, len(best), _MOST_PRUNED).round().astype(int)).tolist()
         starts = [best[:count] for count in counts[:-1]] + [variation.with_levels_merged(leader, fitter)]
@@ -75,19 +76,19 @@ def _next_stage(fitter: Fitter, forward: Stage, state: SearchState) -> Stage | N
     return None
 
 
-def _strongest_linear(fitter: Fitter) -> list[Factor]:
+def _strongest_linear(fitter: TermFitter) -> list[Factor]:
     """Sort the columns of a linear model by their correlation with the targets."""
     sample = fitter.sample
     strengths = [
         np.square(
             sample.targets[:, : fitter.length] @ (fitter.output(Term([each])) * sample.roots[: fitter.length])
         ).sum()
-        for each in fitter.linear
+        for each in fitter.linear_factors
     ]
-    return [fitter.linear[index] for index in np.argsort(strengths, kind="stable")[::-1]]
+    return [fitter.linear_factors[index] for index in np.argsort(strengths, kind="stable")[::-1]]
 
 
-def _toolbox(fitter: Fitter, multiplies: bool) -> Toolbox:
+def _toolbox(fitter: TermFitter, multiplies: bool) -> Toolbox:
     shares: list[tuple[float, Callable[..., tuple]]] = [
         (20, partial(variation.mut_add_main_effects, fitter=fitter)),
         (30 * multiplies, partial(variation.mut_add_products, fitter=fitter)),
@@ -97,11 +98,11 @@ def _toolbox(fitter: Fitter, multiplies: bool) -> Toolbox:
         (3, variation.mut_drop),
         (8, variation.mut_simplify),
         (5 * multiplies, variation.mut_separate),
-        (4 * bool(fitter.marks), partial(variation.mut_merge_levels, fitter=fitter)),
-        (4 * bool(fitter.marks), partial(variation.mut_split_levels, fitter=fitter)),
+        (4 * bool(fitter.dummies), partial(variation.mut_merge_levels, fitter=fitter)),
+        (4 * bool(fitter.dummies), partial(variation.mut_split_levels, fitter=fitter)),
     ]
     toolbox = Toolbox()
-    toolbox.pset, toolbox.limits, toolbox.outputs = primitive_set(fitter.linear), fitter.limits, fitter.output
+    toolbox.pset, toolbox.limits, toolbox.outputs = primitive_set(fitter.linear_factors), fitter.limits, fitter.output
     toolbox.register("individual", _best_single_term, fitter)
     toolbox.register("select", _select_mostly_best, fitter)
     toolbox.register("mate", variation.cx_pool, fitter=fitter)
@@ -114,20 +115,20 @@ def _toolbox(fitter: Fitter, multiplies: bool) -> Toolbox:
     return toolbox
 
 
-def _best_single_term(fitter: Fitter, rng: Random = GLOBAL_RANDOM) -> Individual:
+def _best_single_term(fitter: TermFitter, rng: Random = GLOBAL_RANDOM) -> Individual:
     return Individual(variation.best_main_effects([], 1, fitter, rng))
 
 
-def _select_mostly_best(fitter: Fitter, population: list[Individual], k: int, rng: Random = GLOBAL_RANDOM) -> list:
+def _select_mostly_best(fitter: TermFitter, population: list[Individual], k: int, rng: Random = GLOBAL_RANDOM) -> list:
     """Hold tournaments of three."""
     return [min(rng.choices(population, k=3), key=fitter.cost) for _ in range(k)]
 
 
-def _survive_cheapest(fitter: Fitter, individuals: list[Individual], k: int, rng: Random = GLOBAL_RANDOM) -> list:
+def _survive_cheapest(fitter: TermFitter, individuals: list[Individual], k: int, rng: Random = GLOBAL_RANDOM) -> list:
     """Keep those of least cost, and only one of each size."""
     distinct = {each.fit.size: each for each in sorted(individuals, key=fitter.cost, reverse=True)}
     return sorted(distinct.values(), key=fitter.cost)[:k]
 
 
-def _least_cost(fitter: Fitter, population: list[Individual], rng: Random = GLOBAL_RANDOM) -> float:
+def _least_cost(fitter: TermFitter, population: list[Individual], rng: Random = GLOBAL_RANDOM) -> float:
     return min(map(fitter.cost, population))
