@@ -4,14 +4,15 @@ Python calls a `kernel`. It has one explicit signature, so it is compiled once a
 Compiled code calls a `helper`, which is built into each kernel that uses it.
 """
 
+import gc
 import hashlib
 import logging
 import os
 import pickle
 import re
 import sys
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from functools import cache, cached_property, update_wrapper
 from pathlib import Path
 from typing import Any, TypeVar
@@ -24,11 +25,17 @@ from numba.core.caching import NullCache
 from numba.core.compiler import CompileResult
 from numba.extending import register_jitable
 
+from mgp.engine.linking import LinkOnly
+
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # NumPy's error model lets division vectorise. The flags are named because `fastmath=True` assumes away NaN.
 _OPTIONS: dict[str, Any] = {"error_model": "numpy", "fastmath": {"contract"}}
-_HELPER_OPTIONS: dict[str, Any] = _OPTIONS | {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+_HELPER_OPTIONS: dict[str, Any] = _OPTIONS | {
+    "no_cpython_wrapper": True,
+    "no_cfunc_wrapper": True,
+    "pipeline_class": LinkOnly,
+}
 _LEAN_OPTIONS: dict[str, Any] = _HELPER_OPTIONS | {"_nrt": False}
 _IMPORT = re.compile(r"^\s*(?:from|import) (mgp[\w.]*)(?: import (\([^)]*\)|.*))?", re.MULTILINE)
 _PACKAGE = Path(__file__).parents[1]
@@ -38,14 +45,22 @@ DOUBLES, DOUBLE_ROWS = types.float64[::1], types.float64[:, ::1]
 INDICES = types.int64[::1]
 
 
+def _for_kernels(function: Function, **options: Any) -> Function:
+    dispatcher: Any = numba.njit(**options)(function)
+    # Numba would compile it again for each constant that it is called with.
+    template = dispatcher.get_call_template
+    dispatcher.get_call_template = lambda args, keywords: template(tuple(map(types.unliteral, args)), keywords)
+    return dispatcher
+
+
 def helper(function: Function) -> Function:
     """Compile a function that other compiled code calls."""
-    return numba.njit(**_HELPER_OPTIONS)(function)
+    return _for_kernels(function, **_HELPER_OPTIONS)
 
 
 def lean(function: Function) -> Function:
     """Compile a helper that neither makes nor returns arrays, without the cost of counting references to them."""
-    return numba.njit(**_LEAN_OPTIONS)(function)
+    return _for_kernels(function, **_LEAN_OPTIONS)
 
 
 def portable(function: Function) -> Function:
@@ -61,12 +76,12 @@ def inlined(function: Function) -> Function:
 def reduction(function: Function) -> Function:
     """Compile a `lean` helper whose sums may be reordered, which vector instructions need."""
     options: dict[str, Any] = _LEAN_OPTIONS | {"fastmath": {"contract", "reassoc", "nsz"}}
-    return numba.njit(**options)(function)
+    return _for_kernels(function, **options)
 
 
 def scalar(function: Function) -> Function:
     """Compile a function of numbers that always melts into the loop that calls it, so that the loop vectorises."""
-    return numba.njit(**_HELPER_OPTIONS, forceinline=True)(function)
+    return _for_kernels(function, **_HELPER_OPTIONS, forceinline=True)
 
 
 class Kernel:
@@ -82,7 +97,8 @@ class Kernel:
     def compiled(self) -> Any:
         dispatcher: Any = numba.njit(**self._options)(self.py_func)
         dispatcher._cache = _CheckedCache(self.py_func)
-        dispatcher.compile(self.signature)
+        with _collector_paused():
+            dispatcher.compile(self.signature)
         dispatcher.disable_compile()
         return dispatcher
 
@@ -96,6 +112,18 @@ class Kernel:
 
     def __reduce__(self) -> str:
         return self.py_func.__qualname__
+
+
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """Compiling makes millions of objects, which the garbage collector would walk again and again."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
 
 
 def kernel(*argument_types: Any) -> Callable[[Callable[..., Any]], Kernel]:
