@@ -1,8 +1,11 @@
 """Survival: each operator takes the population followed by its offspring, and returns `k` of them."""
 
 import math
+from bisect import bisect
 from collections import Counter
 from collections.abc import Sequence
+from itertools import chain, islice
+from operator import attrgetter
 from random import Random
 from typing import Any
 
@@ -11,6 +14,8 @@ import numpy as np
 
 from mgp.operators.convention import GLOBAL_RANDOM
 from mgp.program.individual import Individual
+
+_MERITS = attrgetter("fitness.wvalues")
 
 
 def losses(individuals: Sequence[Any]) -> np.ndarray:
@@ -54,12 +59,23 @@ def survive_nsga2(individuals: Sequence[Any], k: int, rng: Random = GLOBAL_RANDO
 
 
 def survive_distinct(individuals: Sequence[Any], k: int, rng: Random = GLOBAL_RANDOM) -> list[Any]:
-    """NSGA-II's survival, after keeping only the best of those whose objectives agree, the first to three decimals."""
-    distinct = {}
-    for individual in sorted(individuals, key=lambda each: each.fitness.wvalues):
-        first, *others = individual.fitness.wvalues
-        distinct[round(first, 3), *others] = individual
-    return survive_nsga2(list(distinct.values()), k)
+    """Survival by Pareto rank on an error and a size, and then by error. It draws nothing.
+
+    Of those whose sizes agree, and whose errors agree to three decimals, only the best takes part.
+    """
+    fronts: list[list[Any]] = []
+    least_sizes: list[float] = []  # Of each front so far
+    seen = set()
+    for individual in sorted(individuals, key=_MERITS, reverse=True):
+        merits = individual.fitness.wvalues
+        size = -merits[1] if len(merits) > 1 else 0.0
+        if (key := (merits[0] // 1e-3, size)) not in seen:
+            seen.add(key)
+            if (rank := bisect(least_sizes, size)) == len(fronts):
+                fronts.append([])
+            fronts[rank].append(individual)
+            least_sizes[rank : rank + 1] = [size]
+    return list(islice(chain.from_iterable(fronts), k))
 
 
 def survive_offspring(individuals: Sequence[Any], k: int, rng: Random = GLOBAL_RANDOM) -> list[Any]:

@@ -6,9 +6,9 @@ import sympy
 from scipy.special import expit
 
 from mgp.engine.evaluator import Evaluator
-from mgp.program.primitive_set import WeightedPrimitiveSet, built_in, leaf
+from mgp.program.primitive_set import WeightedPrimitiveSet, built_in
 from mgp.program.primitives import Boolean
-from mgp.program.tree import Tree, function
+from mgp.program.tree import Tree, function, leaf
 from mgp.rows import Rows
 from mgp.search.scaling import Input, build_table
 

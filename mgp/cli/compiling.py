@@ -13,7 +13,7 @@ def add_to(commands: Any) -> None:
 def run(options: argparse.Namespace) -> None:
     from mgp.engine.jit import Kernel
 
-    packages = [import_module(name) for name in ("mgp.engine", "mgp.baselines")]
+    packages = [import_module(name) for name in ("mgp.engine", "mgp.baselines", "mgp.search.features")]
     found = [module for each in packages for module in pkgutil.iter_modules(each.__path__, f"{each.__name__}.")]
     values = [value for module in found for value in vars(import_module(module.name)).values()]
     print(f"{len({value.compiled for value in values if isinstance(value, Kernel)})} kernels are ready.")

@@ -7,10 +7,12 @@ from mgp.engine.codegen import apply, chain
 from mgp.engine.jit import lean
 from mgp.engine.vectors import add_scaled, fill, scale
 from mgp.engine.workspace import Record, Tape
-from mgp.program.primitives import ARGUMENT, FIXED, LEAF, PRIMITIVES
+from mgp.program.primitives import ARGUMENT, FIXED, LEAF, PRIMITIVES, Edge
 
 ARITY = np.array([len(primitive.args) for primitive in PRIMITIVES] + [0, 0])
 _IS_SMOOTH = np.array([bool(primitive.slopes) for primitive in PRIMITIVES] + [False, False])
+WEIGHT, OFFSET = int(Edge.WEIGHT), int(Edge.OFFSET)
+NONLINEAR = np.array([[*primitive.nonlinear, Edge.NONE, Edge.NONE][:2] for primitive in PRIMITIVES], np.int64)
 
 
 @lean
@@ -43,6 +45,14 @@ def argument(program: np.ndarray, ends: np.ndarray, node: int) -> int:
 def is_fixed(instruction: Record) -> bool:
     """Say whether the edge above this node belongs to the definition of a user's primitive."""
     return instruction.opcode == ARGUMENT or (instruction.opcode != LEAF and instruction.column == FIXED)
+
+
+@lean
+def free_parameters(program: np.ndarray, ends: np.ndarray, node: int, position: int) -> tuple[bool, bool]:
+    """Say whether the weight and the offset of one edge are tuned. An offset of exactly zero is absent."""
+    edge = program[child(program, ends, node, position)]
+    nonlinear = 0 if is_fixed(edge) else NONLINEAR[program[node].opcode, position]
+    return nonlinear & WEIGHT != 0, nonlinear & OFFSET != 0 and edge.offset != 0
 
 
 @lean

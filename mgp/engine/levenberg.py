@@ -3,18 +3,13 @@
 from typing import NamedTuple
 
 import numpy as np
-from numba import types
 from numpy import float32
 
-from mgp.engine.interpreter import ARITY, backward, child, clear_root_edges, forward, is_fixed, link
-from mgp.engine.jit import FLOAT_ROWS, INDICES, helper, kernel, lean
+from mgp.engine.interpreter import ARITY, backward, child, clear_root_edges, forward, free_parameters, link
+from mgp.engine.jit import helper, lean
 from mgp.engine.linear import RIDGE, explained, extend_gram, find_residuals, project, solve
 from mgp.engine.vectors import fill, multiply, scale, standardise
-from mgp.engine.workspace import PROGRAM, TABLE, TAPE, Table, Tape
-from mgp.program.primitives import PRIMITIVES, Edge
-
-_WEIGHT, _OFFSET = int(Edge.WEIGHT), int(Edge.OFFSET)
-_NONLINEAR = np.array([[*primitive.nonlinear, Edge.NONE, Edge.NONE][:2] for primitive in PRIMITIVES], np.int64)
+from mgp.engine.workspace import Table, Tape
 
 MOST_PARAMETERS = 64
 _FIRST_DAMPING, _AFTER_SUCCESS, _AFTER_FAILURE = 1e-2, 0.15, 10.0
@@ -32,14 +27,6 @@ class _System(NamedTuple):
     gram: np.ndarray
     factor: np.ndarray
     solution: np.ndarray
-
-
-@lean
-def free_parameters(program: np.ndarray, ends: np.ndarray, node: int, position: int) -> tuple[bool, bool]:
-    """Say whether the weight and the offset of one edge are tuned. An offset of exactly zero is absent."""
-    edge = program[child(program, ends, node, position)]
-    nonlinear = 0 if is_fixed(edge) else _NONLINEAR[program[node].opcode, position]
-    return nonlinear & _WEIGHT != 0, nonlinear & _OFFSET != 0 and edge.offset != 0
 
 
 @lean
@@ -145,7 +132,7 @@ def _new_system(size: int, unknowns: int, targets: int) -> _System:
     return _System(np.empty((size, size)), np.empty((size, size)), np.empty((unknowns, targets)))
 
 
-@kernel(PROGRAM, INDICES, TABLE, TAPE, FLOAT_ROWS, types.int64, types.int64, types.float64)
+@helper
 def tune(
     program: np.ndarray,
     kept: np.ndarray,
@@ -166,13 +153,13 @@ def tune(
     parameters = np.empty(MOST_PARAMETERS, _PARAMETER)
     parameters = parameters[: _list_parameters(program, tape.ends, kept.size - targets, parameters)]
     stop = kept.size + trees
-    slots = np.arange(stop + parameters.size) + (first_spare + targets - kept.size)
-    for index in range(kept.size):
-        slots[index] = kept[index]
+    slots = np.empty(stop + parameters.size, np.int64)
+    for index in range(slots.size):
+        slots[index] = kept[index] if index < kept.size else first_spare + targets + index - kept.size
     residuals, slopes = columns[first_spare:], columns[first_spare + targets + trees :]
     linear, spreads = _new_system(slots.size, stop - targets, targets), np.empty(stop - targets)
     damped = _new_system(1 + parameters.size, parameters.size, 1)
-    reduced = np.empty_like(damped.gram)
+    reduced = np.empty(damped.gram.shape)
 
     least_error, damping = np.inf, _FIRST_DAMPING / _AFTER_SUCCESS
     for step in range(_LONGEST_RUN * steps + 1):

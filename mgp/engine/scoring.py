@@ -1,13 +1,16 @@
 """Fit the linear model on cached columns, and measure it on rows that it did not fit."""
 
+from typing import NamedTuple
+
 import numpy as np
 from numba import types
 from numpy import float32
 
-from mgp.engine.jit import DOUBLE_ROWS, FLOAT_ROWS, FLOATS, INDICES, kernel, lean
+from mgp.engine.columns import ENGINE, Engine
+from mgp.engine.jit import FLOAT_ROWS, FLOATS, INDICES, helper, kernel, lean
 from mgp.engine.linear import RIDGE, extend_gram, find_residuals, solve
 from mgp.engine.vectors import add_scaled, dot, fill, scale, standardise
-from mgp.engine.workspace import SUMMARIES, TABLE, Table
+from mgp.engine.workspace import Table
 
 _LEAST_SHARE_LEFT = float32(1e-3)
 
@@ -34,24 +37,28 @@ def _leave_one_out(
         errors[row] /= left * left
 
 
-@kernel(INDICES, TABLE, FLOAT_ROWS, SUMMARIES, types.int64, types.float64, types.boolean, DOUBLE_ROWS, FLOATS)
-def score(
-    slots: np.ndarray,
-    table: Table,
-    columns: np.ndarray,
-    summaries: np.ndarray,
-    first_spare: int,
-    shrinkage: float,
-    leave_one_out: bool,
-    coefficients: np.ndarray,
-    case_errors: np.ndarray,
-) -> tuple[float, float, int, float, float, int]:
-    """Fill `coefficients` and `case_errors` (the first rows' squared errors).
+class Score(NamedTuple):
+    """The first six fields are those of a `Fit`."""
 
-    The ridge grows by `shrinkage` times the training error, so an exact fit is not shrunk. Returns the training and
-    validation errors; the features' total size, total freedom and worst extrapolation; and how many are of no use.
+    coefficients: np.ndarray
+    training_error: float
+    validation_error: float
+    case_errors: np.ndarray
+    size: int
+    freedom: float
+    extrapolation: float  # How many times further than in the data the wildest feature can stray
+    useless: int  # The number of constant, non-finite or dependent features, whose coefficients are zero
+
+
+@helper
+def score(engine: Engine, slots: np.ndarray, shrinkage: float, leave_one_out: bool, cases: int) -> Score:
+    """Fit the features in `slots`, and give the squared errors of the first `cases` rows.
+
+    The ridge grows by `shrinkage` times the training error, so an exact fit is not shrunk.
     """
-    targets, spare = len(table.targets), columns[first_spare:]
+    table, columns, summaries = engine.table, engine.columns, engine.summaries
+    targets, spare = len(table.targets), columns[engine.first_spare :]
+    coefficients, case_errors = np.empty((slots.size - targets, targets)), np.empty(cases, float32)
     gram, factor = np.empty((slots.size, slots.size)), np.empty((slots.size, slots.size))
     extend_gram(columns, slots, table.weights, targets, gram)
     training_error = 0.0
@@ -77,7 +84,12 @@ def score(
             max(extrapolation, summary.extrapolation),
         )
         useless += factor[feature, feature] == np.inf
-    return training_error, validation_error, size, freedom, extrapolation, useless
+    return Score(coefficients, training_error, validation_error, case_errors, size, freedom, extrapolation, useless)
+
+
+@kernel(ENGINE, INDICES, types.boolean, types.int64)
+def score_unshrunk(engine: Engine, slots: np.ndarray, leave_one_out: bool, cases: int) -> Score:
+    return score(engine, slots, 0.0, leave_one_out, cases)
 
 
 @kernel(FLOAT_ROWS, INDICES, FLOATS)

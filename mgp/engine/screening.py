@@ -1,32 +1,25 @@
 """Cheap first-order tests of many possible changes at once, so that only a promising one is tuned."""
 
-from enum import IntEnum
-
 import numpy as np
-from numba import types
 from numpy import float32
 
+from mgp.engine.columns import Engine, slots_of, tape_for
 from mgp.engine.interpreter import backward, forward, link
-from mgp.engine.jit import DOUBLE_ROWS, FLOAT_ROWS, INDICES, kernel, lean, reduction
+from mgp.engine.jit import helper, lean, reduction
 from mgp.engine.linear import extend_gram, find_residuals
+from mgp.engine.programs import tree_at
 from mgp.engine.splitmix import below, uniform
 from mgp.engine.vectors import add_scaled, dot, fill, multiply, scale
-from mgp.engine.workspace import PROGRAM, TABLE, TAPE, Table, Tape
+from mgp.engine.workspace import Table, Tape
 
 MOST_SCREENED = 96
 _LEAST_NEW_VARIANCE = 1e-4
 
-
-class Use(IntEnum):
-    """Where a candidate column c would go."""
-
-    ALONE = 0  # A new feature c
-    GATED = 1  # A new feature node * c
-    ADDED = 2  # node + step * c, in place of the node
-    SCALED = 3  # node * (1 + step * c), in place of the node
-
-
-_ALONE, _GATED, _ADDED, _SCALED = map(int, Use)
+# Where a candidate column c would go
+ALONE = 0  # A new feature c
+GATED = 1  # A new feature node * c
+ADDED = 2  # node + step * c, in place of the node
+SCALED = 3  # node * (1 + step * c), in place of the node
 
 
 @reduction
@@ -46,48 +39,44 @@ def _match(
 def _sensitivity(program: np.ndarray, node: int, use: int, table: Table, tape: Tape, out: np.ndarray) -> None:
     """Write what a candidate is multiplied by on its way to the feature's output."""
     fill(float32(1), out)
-    if use == _ALONE:
+    if use == ALONE:
         return
     link(program, tape.ends)
     forward(program, table.inputs, 0, out.size, tape)
-    if use != _ADDED:
+    if use != ADDED:
         fill(program[node].offset, out)
         add_scaled(program[node].weight, tape.values[node], out)
-    if use != _GATED:
+    if use != GATED:
         fill(float32(1), tape.adjoints[0])
         backward(program, out.size, tape)
         multiply(out, tape.adjoints[node], out)
 
 
-@kernel(INDICES, DOUBLE_ROWS, PROGRAM, *[types.int64] * 3, FLOAT_ROWS, TABLE, TAPE, FLOAT_ROWS, *[types.int64] * 2)
+@helper
 def screen(
-    slots: np.ndarray,
-    coefficients: np.ndarray,
+    engine: Engine,
     program: np.ndarray,
+    coefficients: np.ndarray,
     feature: int,
     node: int,
     use: int,
     candidates: np.ndarray,
-    table: Table,
-    tape: Tape,
-    columns: np.ndarray,
-    first_spare: int,
-    seed: int,
+    state: np.ndarray,
 ) -> tuple[int, float]:
-    """Find a candidate that explains much of a fit's residual when it is used at a node of `program`, its `feature`.
+    """Find a candidate that explains much of a fit's residual when it is used at a node of one of its features.
 
     Returns the candidate and its least-squares coefficient, as if the feature's own coefficient were 1. Merits are
     jittered, so that asking again gives the runners-up a turn.
     """
-    state, targets = np.full(1, seed, np.uint64), len(table.targets)
-    spare = columns[first_spare:]
+    table, slots, tree = engine.table, slots_of(engine, program), tree_at(program, feature)
+    targets, spare = len(table.targets), engine.columns[engine.first_spare :]
     pull, weighted, squared, sensitivity = spare[targets], spare[targets + 1], spare[targets + 2], spare[targets + 3]
-    find_residuals(columns, slots, table.weights, coefficients, spare)
-    _sensitivity(program, node, use, table, tape, sensitivity)
+    find_residuals(engine.columns, slots, table.weights, coefficients, spare)
+    _sensitivity(tree, node, use, table, tape_for(engine, tree), sensitivity)
     multiply(sensitivity, table.weights, weighted)
     multiply(sensitivity, weighted, squared)
     # A change inside a feature moves all targets along its coefficients. A new feature is aimed at one target.
-    if use < _ADDED:
+    if use < ADDED:
         scale(float32(1), spare[below(state, targets)], pull)
     else:
         fill(float32(0), pull)
@@ -110,12 +99,12 @@ def screen(
     return best, best_step
 
 
-@kernel(INDICES, TABLE, FLOAT_ROWS, types.int64, types.float64)
-def select_forward(slots: np.ndarray, table: Table, columns: np.ndarray, most: int, least_gain: float) -> np.ndarray:
+@helper
+def select_forward(engine: Engine, program: np.ndarray, most: int, least_gain: float) -> np.ndarray:
     """Pick up to `most` features, each the one that lowers the refitted error most, by at least that share of it."""
-    targets = len(table.targets)
+    targets, slots = len(engine.table.targets), slots_of(engine, program)
     rest = np.empty((slots.size, slots.size))  # The Gram matrix of what the picks so far leave unexplained
-    extend_gram(columns, slots, table.weights, 0, rest)
+    extend_gram(engine.columns, slots, engine.table.weights, 0, rest)
     picks, pivot = np.empty(most, np.int64), np.empty(slots.size)
     for count in range(most):
         best, best_gain = -1, 0.0

@@ -6,12 +6,14 @@ from typing import Any, NamedTuple
 import numba
 import numpy as np
 from numba import types
+from numba.extending import register_jitable
 
 from mgp.engine.jit import FLOAT_ROWS, FLOATS, INDICES
-from mgp.program.tree import INSTRUCTION
+from mgp.program.primitives import INSTRUCTION
 
 # Rows are padded to a multiple of this, so that no vector loop ends in a slow scalar tail.
 LANES = 32
+_CACHE_LINE = 16  # In float32s
 
 
 Record = Any  # One element of a structured array, whose fields compiled code reads as attributes
@@ -58,13 +60,19 @@ def padded(rows: int) -> int:
     return -(-rows // LANES) * LANES
 
 
+@register_jitable
+def _aligned(count: int) -> np.ndarray:
+    memory = np.zeros(count + _CACHE_LINE, np.float32)
+    start = -np.int64(memory.ctypes.data // memory.itemsize) % _CACHE_LINE
+    return memory[start : start + count]
+
+
 def aligned_zeros(*shape: int) -> np.ndarray:
     """Return float32 zeros that start on a cache line, so that no vector load straddles two."""
-    count, line = math.prod(shape), 16
-    memory = np.zeros(count + line, np.float32)
-    start = -(memory.ctypes.data // memory.itemsize) % line
-    return memory[start : start + count].reshape(shape)
+    return _aligned(math.prod(shape)).reshape(shape)
 
 
+@register_jitable
 def new_tape(nodes: int, block: int) -> Tape:
-    return Tape(aligned_zeros(nodes, block), aligned_zeros(nodes, block), np.zeros(nodes, np.int64))
+    both = _aligned(2 * nodes * block).reshape((2, nodes, block))
+    return Tape(both[0], both[1], np.empty(nodes, np.int64))

@@ -9,12 +9,8 @@ from deap import gp
 
 from mgp.program.expression import Variable, evaluate
 from mgp.program.grammar import Grammar
-from mgp.program.primitives import LEAF, OPCODES, Boolean, Real
-from mgp.program.tree import Function, Leaf, Node, Symbol, function, to_expression
-
-
-def leaf(column: int, kind: type = Real) -> Leaf:
-    return Leaf(Symbol(f"x{column}", (), kind, LEAF, column))
+from mgp.program.primitives import OPCODES, Boolean, Real
+from mgp.program.tree import Function, Leaf, Node, function, leaf, to_expression
 
 
 def built_in(names: Iterable[str]) -> tuple[Function, ...]:

@@ -8,6 +8,8 @@ functions of `mgp.program.expression`. A slope may also use the formula's ``valu
 from enum import Enum, IntFlag
 from typing import NamedTuple
 
+import numpy as np
+
 
 class _StablyHashed(type):
     """DEAP draws from sets of types, so a hash by address would give one seed many runs."""
@@ -116,3 +118,6 @@ LEAF = len(PRIMITIVES)  # The opcode of a node that reads an input column.
 ARGUMENT = LEAF + 1  # That of a leaf in a body. Its column is twice the distance to the body's end, plus 1 for b.
 FIXED = 1  # The column of an inner node in a body, whose edges are the user's constants and are never tuned
 ARGUMENT_NAMES = ("a", "b")
+
+# One node of a program, in prefix order, as the engine reads it.
+INSTRUCTION = np.dtype([("opcode", "i4"), ("column", "i4"), ("weight", "f4"), ("offset", "f4")])

@@ -6,9 +6,8 @@ from typing import NamedTuple
 
 from mgp.program.expression import Call, Expression, Product, Sum, Variable, columns_used
 from mgp.program.parsing import parse_typed
-from mgp.program.primitive_set import leaf
 from mgp.program.primitives import ARGUMENT_NAMES, FIRST, OPCODES, Real
-from mgp.program.tree import Function, Node, Symbol, function
+from mgp.program.tree import Function, Node, Symbol, function, leaf
 
 MOST_NODES_IN_A_PRIMITIVE = 40
 _PRIMITIVE_OF = {"max": "maximum", "pow": "power"}

@@ -14,10 +14,8 @@ from deap import gp
 from mgp.program.algebra import linear
 from mgp.program.expression import Expression
 from mgp.program.parsing import parse
-from mgp.program.primitives import ARGUMENT, ARGUMENT_NAMES, FIRST, FIXED, LEAF, OPCODES, PRIMITIVES
+from mgp.program.primitives import ARGUMENT, ARGUMENT_NAMES, FIRST, FIXED, INSTRUCTION, LEAF, OPCODES, PRIMITIVES, Real
 
-# One node of a program, in prefix order, as the engine reads it.
-INSTRUCTION = np.dtype([("opcode", "i4"), ("column", "i4"), ("weight", "f4"), ("offset", "f4")])
 _pack = struct.Struct("iiff").pack
 _unpack_edges = struct.Struct("8xff").iter_unpack
 
@@ -100,6 +98,12 @@ class Leaf(Node, gp.Terminal):
     """An input."""
 
 
+@cache
+def leaf(column: int, kind: type = Real) -> Leaf:
+    return Leaf(Symbol(f"x{column}", (), kind, LEAF, column))
+
+
+@cache
 def function(name: str) -> Function:
     """Return the node of the named primitive, on an edge that changes nothing."""
     primitive = PRIMITIVES[OPCODES[name]]
@@ -171,6 +175,26 @@ def _remember(tree: Tree) -> None:
 def encode(trees: Iterable[Tree]) -> np.ndarray:
     """Return the trees, one after another, as a writable array of `INSTRUCTION`."""
     return np.frombuffer(bytearray().join([tree.code for tree in trees]), INSTRUCTION)
+
+
+def decode(program: np.ndarray, tuned: int, own_primitives: Sequence[Function]) -> list[Tree]:
+    """Return the trees of a program over real inputs, whose first `tuned` instructions have been tuned."""
+    instructions, trees, place, unfilled = program.tolist(), list[Tree](), 0, 0
+    while place < len(instructions):
+        opcode, column, weight, offset = instructions[place]
+        if opcode == LEAF:
+            node: Node = leaf(column)
+        elif opcode == FIRST:
+            rest = program[place + 1 :].tobytes()
+            node = next(each for each in own_primitives if rest.startswith(_body_code(each.symbol)))
+        else:
+            node = function(PRIMITIVES[opcode].name)
+        if not unfilled:
+            trees.append(Tree())
+            trees[-1].tuned, unfilled = place < tuned, 1
+        trees[-1].append(node.with_edge(weight, offset))
+        place, unfilled = place + len(node.code) // INSTRUCTION.itemsize, unfilled + node.arity - 1
+    return trees
 
 
 def with_tuned_edges(trees: Iterable[Tree], program: np.ndarray) -> list[Tree]:

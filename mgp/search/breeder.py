@@ -1,7 +1,6 @@
 """The unit of work: from parents and a seed to one scored offspring."""
 
 from collections.abc import Iterable, Iterator
-from random import Random
 from typing import NamedTuple
 
 from mgp.operators.convention import child_maker, seeded
@@ -25,7 +24,7 @@ class Breeder:
         self._crossover_rate = setup.crossover_rate
         self._mate, self._mutate = child_maker(toolbox.mate), child_maker(toolbox.mutate)
         self._individual, self._tune, self._evaluate = map(seeded, (toolbox.individual, toolbox.tune, toolbox.evaluate))
-        self._rng = Random()
+        self._rng = setup.generator()
 
     def breed(self, task: Task) -> Individual | None:
         """Return the offspring, or None if it is discarded. The result depends on the task alone."""

@@ -11,7 +11,7 @@ from mgp.search.execution import Progress
 _HEADER = b"mgp checkpoint 3\n"
 # Unpickling can call whatever it names, so it may name only these.
 _ALLOWED = {
-    "mgp.program.individual": {"Fit", "Individual", "Limits", "Losses"},
+    "mgp.program.individual": {"Fit", "FlatIndividual", "Individual", "Limits", "Losses"},
     "mgp.program.primitives": {"Boolean", "Real"},
     "mgp.program.tree": {"Function", "Leaf", "Tree", "_shared_symbol", "_tuned_tree"},
     "mgp.search.breeder": {"Task"},

@@ -2,7 +2,8 @@
 
 import math
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from random import Random
+from typing import Any, NamedTuple
 
 import numpy as np
 from deap.base import Toolbox
@@ -67,7 +68,7 @@ class Stage(NamedTuple):
     """One population's life. It ends when its budget is spent or its progress stalls."""
 
     name: str
-    starts: list[list[Tree]]  # Members of the first generation. Random ones make up the number.
+    starts: Sequence[Any]  # Members of the first generation. Random ones make up the number.
     limits: Limits
     population_size: int
     max_evaluations: float
@@ -98,5 +99,6 @@ class Setup(NamedTuple):
     max_evaluations: int
     max_time: float = math.inf
     constant: Individual | None = None  # For a toolbox that has a `choose` step, which may pick it
+    generator: type[Random] = Random  # Of the steps that make a child
     migration_interval: int = 4000  # The evaluations that an island makes between exchanges
     migrants_breed: bool = True  # Whether they join the population as well as the archive

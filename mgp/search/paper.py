@@ -15,15 +15,15 @@ from sklearn.base import BaseEstimator
 
 from mgp import operators
 from mgp.checks import check_choice, check_number
-from mgp.engine import descent, features, scoring
+from mgp.engine import columns, descent, scoring
 from mgp.engine.evaluator import Evaluator
 from mgp.operators.convention import GLOBAL_RANDOM, crossover, mixture, mutation
 from mgp.operators.feedback import Feedback
 from mgp.problems.measures import mean_squared_correlation
 from mgp.program.individual import Individual, Limits
-from mgp.program.primitive_set import WeightedPrimitiveSet, leaf
+from mgp.program.primitive_set import WeightedPrimitiveSet
 from mgp.program.primitives import PAPER_PRIMITIVES, Boolean
-from mgp.program.tree import Tree, complexity
+from mgp.program.tree import Tree, complexity, leaf
 from mgp.rows import Rows, with_validation
 from mgp.search.method import Settings, Setup, Stage, only
 from mgp.search.scaling import Input, as_terms, build_table, importances, standardised_inputs
@@ -108,8 +108,9 @@ class PaperMethod(BaseEstimator):
     def compile(self) -> None:
         for kernel in (
             descent.descend,
-            features.write_features,
-            scoring.score,
+            columns.share_engine,
+            columns.look_up,
+            scoring.score_unshrunk,
             scoring.correlate,
             scoring.standardise_all,
         ):
@@ -154,7 +155,7 @@ class PaperMethod(BaseEstimator):
             crossover_rate=0.0 if self.scheme == "random" else self.crossover_rate,
             max_evaluations=budget,
             max_time=60 * 60,
-            constant=Individual(fit=evaluator.assess([]).fit),
+            constant=Individual(fit=evaluator.fit([])),
         )
 
     def _toolbox(self, evaluator: Evaluator, pset: WeightedPrimitiveSet, limits: Limits) -> Toolbox:
@@ -203,7 +204,7 @@ class PaperMethod(BaseEstimator):
         self, evaluator: Evaluator, trees: list[Tree], parent: Individual | None, rng: Random = GLOBAL_RANDOM
     ) -> Individual:
         tuned = evaluator.descend(trees, self.sgd_steps, self.learning_rate, self.batch_size, rng)
-        return Individual(tuned, evaluator.assess(tuned).fit)
+        return Individual(tuned, evaluator.fit(tuned))
 
     def _objectives(
         self, evaluator: Evaluator, individual: Individual, rng: Random = GLOBAL_RANDOM

@@ -73,6 +73,7 @@ class Tuning(NamedTuple):
     max_depth: int = 12
     adaptivity: float = 1.25  # Multiplies the freedom that the search is taken to have spent
     adaptivity_for_classes: float = 2.0  # A tuned step can part a few rows exactly, and with boundless confidence.
+    least_gain: float = 3.0  # In log error times observations, for each node that a child adds to its parent
     tuning_steps: int = 6
     shrinkage: float = 0.02  # The ridge, as a multiple of the training error
     natural_share: float = 0.4  # Of the mutations, which read inputs from their own zero

@@ -1,5 +1,6 @@
 from random import Random
 
+import numba
 import numpy as np
 import pytest
 from scipy.optimize import least_squares
@@ -8,9 +9,9 @@ from sklearn.linear_model import LinearRegression, Ridge
 from sklearn.model_selection import LeaveOneOut, cross_val_predict
 
 from mgp.engine import evaluator as evaluator_module
-from mgp.engine.library import Library
-from mgp.engine.screening import Use
-from mgp.program.individual import Individual
+from mgp.engine.screening import ADDED, SCALED, screen, select_forward
+from mgp.program.tree import decode, encode
+from mgp.search.features.fitting import Rules, fit_child
 from tests.support import evaluator_for, mixed_columns, reference_output, standardised, tree
 
 COLUMNS = mixed_columns(150)
@@ -23,6 +24,12 @@ def design(trees, weights=None, columns=COLUMNS):
     return np.column_stack([standardised(reference_output(each, columns), weights) for each in trees])
 
 
+def tuned(evaluator, changed, kept, cutoff=np.inf):
+    rules = Rules(np.full(4, 50.0), np.inf, 10, 0.0, 1)
+    found = fit_child(evaluator.engine, rules, encode([*kept, *changed]), len(encode(kept)), cutoff)
+    return found and decode(found[0], 0, ())[len(kept) :]
+
+
 def least_error(trees):
     return 1 - LinearRegression().fit(design(trees), TARGET).score(design(trees), TARGET)
 
@@ -30,7 +37,7 @@ def least_error(trees):
 @pytest.mark.parametrize("block", [None, 32])
 def test_ridge_matches_scikit_learn_with_weights_and_two_targets(block):
     weights, targets = np.random.default_rng(2).uniform(0.1, 3, 150), np.array([TARGET, NOISE + COLUMNS[3]])
-    fit = evaluator_for(COLUMNS, targets, weights, block=block).assess(TREES).fit
+    fit = evaluator_for(COLUMNS, targets, weights, block=block).fit(TREES)
     X, Y = design(TREES, weights), np.column_stack([standardised(each, weights) for each in targets])
     oracle = Ridge(1e-6 * weights.sum()).fit(X, Y, weights)
     np.testing.assert_allclose(fit.coefficients, oracle.coef_.T, atol=1e-5)
@@ -39,14 +46,14 @@ def test_ridge_matches_scikit_learn_with_weights_and_two_targets(block):
 
 
 def test_leave_one_out_matches_refitting():
-    fit, y = evaluator_for(COLUMNS, TARGET).assess(TREES).fit, standardised(TARGET)
+    fit, y = evaluator_for(COLUMNS, TARGET).fit(TREES), standardised(TARGET)
     squares = (cross_val_predict(LinearRegression(), design(TREES), y, cv=LeaveOneOut()) - y) ** 2
     np.testing.assert_allclose(fit.case_errors, squares, 1e-3, 1e-5)
     assert fit.validation_error == pytest.approx(squares.mean(), 1e-4)
 
 
 def test_held_out_rows_are_scored_and_not_fitted():
-    fit, X = evaluator_for(COLUMNS, TARGET, held_out=50).assess(TREES).fit, design(TREES)
+    fit, X = evaluator_for(COLUMNS, TARGET, held_out=50).fit(TREES), design(TREES)
     predicted = LinearRegression().fit(X[:100], TARGET[:100]).predict(X[100:])
     assert fit.validation_error == pytest.approx(np.mean((predicted - TARGET[100:]) ** 2) / TARGET[:100].var(), 1e-4)
     assert len(fit.case_errors) == 100
@@ -55,10 +62,11 @@ def test_held_out_rows_are_scored_and_not_fitted():
 def test_constant_broken_and_repeated_features_get_no_coefficient():
     useless = [tree("sub", 0, 0), tree("div", 0, 3), tree("exp", (0, 500.0)), tree("mul", 2, (1, 2.0))]
     evaluator = evaluator_for(COLUMNS, TARGET)
-    with_them, without = evaluator.assess(TREES + useless), evaluator.assess(TREES)
-    assert with_them.useless == 4
-    assert not with_them.fit.coefficients[4:].any()
-    assert with_them.fit.validation_error == pytest.approx(without.fit.validation_error)
+    with_them, without = evaluator.fit(TREES + useless), evaluator.fit(TREES)
+    assert not with_them.coefficients[4:].any()
+    assert with_them.validation_error == pytest.approx(without.validation_error)
+    assert tuned(evaluator, [], TREES) == []
+    assert all(tuned(evaluator, [], [*TREES, each]) is None for each in useless)
 
 
 def test_one_descent_step_follows_the_gradient_of_the_refitted_error():
@@ -99,12 +107,25 @@ def test_levenberg_marquardt_reaches_scipys_minimum(count):
         X = design([tree("sin", (0, *edge)), TREES[1]])
         return (LinearRegression().fit(X, Y).predict(X) - Y).ravel()
 
-    (tuned,) = evaluator_for(COLUMNS, targets).tune([tree("sin", (0, 0.8, -0.2))], [TREES[1]], 10)
-    np.testing.assert_allclose([tuned[1].weight, tuned[1].offset], least_squares(residuals, [0.8, -0.2]).x, atol=0.01)
+    ((_, edge),) = tuned(evaluator_for(COLUMNS, targets), [tree("sin", (0, 0.8, -0.2))], [TREES[1]])
+    np.testing.assert_allclose([edge.weight, edge.offset], least_squares(residuals, [0.8, -0.2]).x, atol=0.01)
 
 
-def test_tuning_that_stays_above_the_bar_returns_nothing():
-    assert evaluator_for(COLUMNS, TARGET).tune([TREES[0]], [], 3, cutoff=0.01) is None
+def test_tuning_that_stays_above_the_cutoff_returns_nothing():
+    assert tuned(evaluator_for(COLUMNS, TARGET), [TREES[0]], [], cutoff=0.01) is None
+
+
+@numba.njit
+def _select_two_and_screen(engine, program, coefficients, use, candidates):
+    """One function, since compiling takes longer than these tests do."""
+    state = np.zeros(1, np.uint64)
+    return select_forward(engine, program, 2, 0.0), screen(engine, program, coefficients, 0, 1, use, candidates, state)
+
+
+def select_two_and_screen(target, trees, use=ADDED):
+    evaluator = evaluator_for(COLUMNS, target)
+    candidates = evaluator.columns[evaluator.slots([tree(column) for column in range(4)])[1:]]
+    return _select_two_and_screen(evaluator.engine, encode(trees), evaluator.fit(trees).coefficients, use, candidates)
 
 
 def test_forward_selection_matches_scikit_learn():
@@ -113,20 +134,17 @@ def test_forward_selection_matches_scikit_learn():
     oracle = SequentialFeatureSelector(LinearRegression(), n_features_to_select=2, cv=everything).fit(
         design(trees), TARGET
     )
-    picked = evaluator_for(COLUMNS, TARGET).select_forward(trees, 2)
-    assert sorted(map(trees.index, picked)) == oracle.get_support(indices=True).tolist()
+    assert sorted(select_two_and_screen(TARGET, trees)[0]) == oracle.get_support(indices=True).tolist()
 
 
 @pytest.mark.parametrize(
     ("use", "target"),
-    [(Use.ADDED, np.tanh(COLUMNS[0] + 0.1 * COLUMNS[2])), (Use.SCALED, np.tanh(COLUMNS[0] * (1 + 0.1 * COLUMNS[2])))],
+    [(ADDED, np.tanh(COLUMNS[0] + 0.1 * COLUMNS[2])), (SCALED, np.tanh(COLUMNS[0] * (1 + 0.1 * COLUMNS[2])))],
 )
 def test_screening_finds_a_missing_input_and_its_step(use, target):
-    evaluator, trees = evaluator_for(COLUMNS, target), [tree("tanh", 0)]
-    library = Library([tree(column) for column in range(4)], evaluator)
-    suggestion = library.suggest(Individual(trees, evaluator.assess(trees).fit), 0, 1, use, Random(0))
-    assert suggestion.tree == tree(2)
-    assert suggestion.step == pytest.approx(0.1, 0.15)
+    _, (column, step) = select_two_and_screen(target, [tree("tanh", 0)], use)
+    assert column == 2
+    assert step * np.tanh(COLUMNS[0]).std() / COLUMNS[2].std() == pytest.approx(0.1, 0.15)
 
 
 def test_the_cache_is_capped_and_changes_no_result(monkeypatch):
@@ -136,4 +154,4 @@ def test_the_cache_is_capped_and_changes_no_result(monkeypatch):
     tight = evaluator_for(COLUMNS, TARGET)
     assert tight.first_spare < len(groups)
     for trees in groups * 2:
-        assert tight.assess(trees).fit.coefficients.tobytes() == roomy.assess(trees).fit.coefficients.tobytes()
+        assert tight.fit(trees).coefficients.tobytes() == roomy.fit(trees).coefficients.tobytes()

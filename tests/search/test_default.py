@@ -13,9 +13,11 @@ from sklearn.linear_model import RidgeCV
 
 from mgp import FeatRegressor
 from mgp.operators.convention import child_maker
-from mgp.program.individual import Individual
+from mgp.program.individual import FlatIndividual
 from mgp.rows import distinct_rows
+from mgp.search.breeder import Breeder
 from mgp.search.features.toolbox import DEFAULT_PRIMITIVES, set_up
+from mgp.search.loop import Search
 from mgp.search.method import SearchState, Settings
 from tests.operators.test_variation import assert_well_typed
 from tests.support import table
@@ -89,23 +91,13 @@ def test_more_effort_buys_more():
 
 
 def test_ancestors_are_freed():
-    counts = []
-
-    def configure(toolbox):
-        progress = toolbox.progress
-
-        def counting(population):
-            generations.append(1)
-            if len(generations) in (10, 60):
-                gc.collect()
-                counts.append(sum(type(each) is Individual for each in gc.get_objects()))
-            return progress(population)
-
-        toolbox.register("progress", counting)
-
-    generations = []
-    fit(*table(), max_evaluations=3000, configure=configure)
-    assert counts[1] < counts[0] + 100
+    X, y = table()
+    setup, counts = set_up(distinct_rows(X.T, [y], np.ones(len(y)), 0), Settings(max_evaluations=3000)), []
+    for generation, _ in enumerate(Search(0).evolve(setup, Breeder(setup).breed_all, np.inf)):
+        if generation in (10, 60):
+            gc.collect()
+            counts.append(sum(type(each) is FlatIndividual for each in gc.get_objects()))
+    assert 0 < counts[1] < counts[0] + 100
 
 
 def test_primitives_without_slopes_are_refused_with_the_reason():
