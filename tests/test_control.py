@@ -10,7 +10,6 @@ import pytest
 from mgp import FeatRegressor, load
 from mgp.estimators import running
 from tests.support import table
-from tests.test_regressor import after_evaluations
 
 X, y = table()
 SOFTPLUS = {"softplus": "log(1 + exp(a))"}
@@ -88,14 +87,21 @@ def die():
 
 def test_a_killed_fit_resumes_from_its_checkpoint(tmp_path, monkeypatch):
     monkeypatch.setattr(running, "CHECKPOINT_SECONDS", 0)
-    make, calls = partial(FeatRegressor, max_evaluations=1500, random_state=0, own_primitives=SOFTPLUS), []
+    make, scored = partial(FeatRegressor, max_evaluations=1500, random_state=0, own_primitives=SOFTPLUS), []
+
+    def counting(toolbox, last=None):
+        def counted(individual, evaluate=toolbox.evaluate):
+            scored.append(individual)
+            return die() if len(scored) == last else evaluate(individual)
+
+        toolbox.register("evaluate", counted)
+
+    make(configure=counting).fit(X, y)
+    whole = len(scored)
     with pytest.raises(SystemExit):
-        make(checkpoint=tmp_path / "fit", configure=after_evaluations(500, die)).fit(X, y)
-    resumed = make(checkpoint=tmp_path / "fit", configure=after_evaluations(800, lambda: calls.append("redone"))).fit(
-        X, y
-    )
-    assert resumed.front_ == make().fit(X, y).front_
-    assert not calls
+        make(checkpoint=tmp_path / "fit", configure=partial(counting, last=whole + whole * 3 // 4)).fit(X, y)
+    assert make(checkpoint=tmp_path / "fit", configure=counting).fit(X, y).front_ == make().fit(X, y).front_
+    assert len(scored) < 2.5 * whole  # Starting again would make it 2.75 times.
 
 
 @pytest.mark.parametrize("content", [b"my notes", b"mgp checkpoint 3\n" + pickle.dumps(print)])
