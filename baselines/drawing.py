@@ -1,29 +1,44 @@
 """Random choices that trees, genes and graphs share."""
 
 import numpy as np
+from numpy import uint64
 
-from mgp.baselines.functions import FIRST_TERMINAL
-from mgp.baselines.layout import Record
-from mgp.engine.jit import lean
+from mgp.baselines.layout import BRANCHES, LEAVES, Record
+from mgp.engine.jit import inlined, lean
 from mgp.engine.splitmix import below
 
 
-@lean
-def any_function(settings: Record, state: np.ndarray) -> int:
-    return settings.functions[below(state, settings.n_functions)]
+@inlined
+def _any_choice(among: int, wanted: int, settings: Record, state: np.ndarray) -> np.uint64:
+    first, count = settings.first_choice[among, uint64(wanted)], settings.n_choices[among, uint64(wanted)]
+    return uint64(first + below(state, count))
+
+
+@inlined
+def any_leaf(wanted: int, settings: Record, state: np.ndarray) -> int:
+    """Draw a terminal of the `wanted` type. If it has none, draw a function that starts one of its smallest trees."""
+    choice = _any_choice(LEAVES, wanted, settings, state)
+    return settings.choice_symbols[choice] + below(state, settings.choice_sizes[choice])
+
+
+@inlined
+def any_function(wanted: int, settings: Record, state: np.ndarray) -> int:
+    """Draw a function of the `wanted` type, or a leaf if it has none."""
+    if not settings.n_choices[BRANCHES, uint64(wanted)]:
+        return any_leaf(wanted, settings, state)
+    return settings.choice_symbols[_any_choice(BRANCHES, wanted, settings, state)]
+
+
+@inlined
+def any_symbol(wanted: int, settings: Record, state: np.ndarray) -> int:
+    return any_function(wanted, settings, state) if below(state, 2) else any_leaf(wanted, settings, state)
 
 
 @lean
-def any_terminal(settings: Record, state: np.ndarray) -> int:
-    """Draw a variable half of the time, and otherwise a constant, if there are any."""
-    is_constant = below(state, 2) * (settings.n_constants > 0)
-    choices = settings.n_constants if is_constant else settings.n_variables
-    return FIRST_TERMINAL + is_constant * settings.n_variables + below(state, choices)
-
-
-@lean
-def any_symbol(settings: Record, state: np.ndarray) -> int:
-    return any_function(settings, state) if below(state, 2) else any_terminal(settings, state)
+def stand_in(symbol: int, among: int, wanted: int, settings: Record) -> int:
+    """Return the symbol of the `wanted` type that one of another type is always read as."""
+    choice = settings.first_choice[among, wanted] + symbol % settings.n_choices[among, wanted]
+    return settings.choice_symbols[choice] + symbol % settings.choice_sizes[choice]
 
 
 @lean
@@ -33,12 +48,12 @@ def ramped_depths(settings: Record, state: np.ndarray) -> tuple[int, int]:
     return (deepest if below(state, 2) else min(1, deepest)), deepest
 
 
-@lean
-def symbol_at(depth: int, leaf_depths: tuple[int, int], settings: Record, state: np.ndarray) -> int:
+@inlined
+def symbol_at(depth: int, wanted: int, leaf_depths: tuple[int, int], settings: Record, state: np.ndarray) -> int:
     shallowest, deepest = leaf_depths
     if depth >= deepest:
-        return any_terminal(settings, state)
-    return any_function(settings, state) if depth < shallowest else any_symbol(settings, state)
+        return any_leaf(wanted, settings, state)
+    return any_function(wanted, settings, state) if depth < shallowest else any_symbol(wanted, settings, state)
 
 
 @lean

@@ -1,26 +1,34 @@
 """Each kind of genome as a DEAP individual, and the checks on one that comes back from a user's operator."""
 
-from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
-from functools import cached_property
+from itertools import pairwise
 from typing import Any, ClassVar, Self
 
 import numpy as np
 from deap import base, gp
 
 from mgp.baselines import genes, graphs, trees
-from mgp.baselines.functions import FIRST_TERMINAL
-from mgp.baselines.layout import SYMBOL, Record, arity, empty_code, empty_slots
+from mgp.baselines.layout import INVALID, MAX_SYMBOLS, ROOT_TYPE, SYMBOL, Record, empty_code, empty_slots, longest_code
+from mgp.baselines.own_alphabet import OwnAlphabet
 from mgp.baselines.program import Alphabet
 from mgp.engine.jit import Kernel
 
 
 class ErrorFitness(base.Fitness):
+    # Statistics make and read one of these for each individual, which takes longer than to breed and evaluate it.
+    __slots__ = ("wvalues",)
     weights = (-1.0,)
+
+    def __init__(self, values: Sequence[float] = ()) -> None:
+        self.wvalues = tuple([-value for value in values])
+
+    values = base.Fitness.values.getter(lambda self: (-self.wvalues[0],) if self.wvalues else ())
 
 
 class GeneList(list):
     """A GEP chromosome, as a list of DEAP nodes, or a CGP graph, as a list of integers."""
+
+    __slots__ = ("__dict__", "fitness")
 
     def __init__(self, content: Iterable[Any]) -> None:
         list.__init__(self, content)
@@ -38,85 +46,109 @@ class Tree(GeneList, gp.PrimitiveTree):
     """A DEAP tree with a fitness."""
 
 
-class Encoding(ABC):
-    """Translates between one run's genomes and DEAP's individuals."""
+class Encoding:
+    """Translates between one run's genomes and DEAP's individuals. It writes the alphabet's grammar into `settings`."""
 
     individual: ClassVar[type[GeneList]] = GeneList
     create: ClassVar[Kernel]
+    check: ClassVar[Kernel]
     express: ClassVar[Kernel]
     rule: ClassVar[str]
 
-    def __init__(self, alphabet: Alphabet, settings: Record) -> None:
+    def __init__(self, alphabet: Alphabet | OwnAlphabet, settings: Record) -> None:
         self.alphabet = alphabet
         self.settings = settings
+        self.max_length = int(settings["max_length"])
+        is_own = isinstance(alphabet, OwnAlphabet)
+        if alphabet.first_result + (longest_code(self.max_length) if is_own else self.max_length) >= MAX_SYMBOLS:
+            lengths = "twice the length" if is_own else "the length"
+            raise ValueError(f"The variables, the constants and {lengths} of a genome must total less than 65,500")
+        alphabet.grammar.write(settings)
+        self._slots = empty_slots(settings)
 
-    @abstractmethod
-    def _is_valid(self, genome: np.ndarray) -> bool: ...
+    def check_grammar(self) -> None:
+        """Refuse a primitive set from which no genome can be drawn."""
+        grammar = self.alphabet.grammar
+        wanted = {ROOT_TYPE, *(each for signature in grammar.functions.values() for each in signature.arguments)}
+        if not (grammar.functions and all(map(grammar.terminals_of, wanted))):
+            raise ValueError("GEP and CGP need a primitive, and a terminal of every type that is taken or is returned")
 
-    @cached_property
-    def _symbols(self) -> dict[str, int]:
-        return {node.name: symbol for symbol, node in self.alphabet.nodes.items()}
+    def _to_symbols(self, individual: Sequence[Any]) -> Any:
+        return self.alphabet.symbols(individual, self.settings)
 
-    def _to_symbols(self, individual: Sequence[Any]) -> list[int]:
-        try:
-            return [self._symbols[node.name] for node in individual]
-        except KeyError as error:
-            raise ValueError(f"An individual holds {error}, which is not in the toolbox's primitive set") from None
-
-    def _from_symbols(self, symbols: list[int]) -> Iterable[Any]:
-        return map(self.alphabet.nodes.__getitem__, symbols)
+    def _from_symbols(self, symbols: np.ndarray) -> list[Any]:
+        return self.alphabet.nodes.take(symbols).tolist()
 
     def decode(self, genome: np.ndarray) -> GeneList:
-        return self.individual(self._from_symbols(genome.tolist()))
+        return self.individual(self._from_symbols(genome))
+
+    def decode_all(
+        self, genomes: np.ndarray, lengths: np.ndarray, errors: np.ndarray, places: np.ndarray
+    ) -> list[GeneList]:
+        """Return the individuals in these places of a population, each with its fitness."""
+        lengths = lengths[places]
+        longest = lengths.max(initial=0)
+        content = self._from_symbols(genomes[places, :longest][np.arange(longest) < lengths[:, None]])
+        made = []
+        for (start, stop), error in zip(
+            pairwise([0, *lengths.cumsum().tolist()]), errors[places].tolist(), strict=True
+        ):
+            # Without the constructors, which would take longer than the rest of a compiled generation
+            individual, fitness = list.__new__(self.individual), object.__new__(ErrorFitness)
+            individual += content[start:stop]
+            individual.fitness, fitness.wvalues = fitness, (-error,)
+            made.append(individual)
+        return made
+
+    def verdict(self, genome: np.ndarray) -> int:
+        """Say whether the genome is within the limits. Compiled code checks no index, so an invalid one is refused."""
+        verdict = self.check.entry(genome, self.settings) if len(genome) < MAX_SYMBOLS else INVALID
+        if verdict == INVALID:
+            raise ValueError(f"An individual is not valid: {self.rule}")
+        return verdict
+
+    def unchecked(self, individual: Sequence[Any]) -> np.ndarray:
+        return np.array(self._to_symbols(individual), SYMBOL)
 
     def encode(self, individual: Sequence[Any]) -> np.ndarray:
-        """Return the genome. Compiled code checks no index, so it must never see an invalid one."""
-        genome = np.array(self._to_symbols(individual), np.int64)
-        if not self._is_valid(genome):
-            raise ValueError(f"An individual is not valid: {self.rule}")
-        return genome.astype(SYMBOL)
+        genome = self.unchecked(individual)
+        self.verdict(genome)
+        return genome
 
     def code(self, genome: np.ndarray) -> np.ndarray:
-        if len(genome) > self.settings.max_length:
-            raise ValueError(f"An individual has {len(genome)} nodes, but max_length is {self.settings.max_length}")
-        code = empty_code(self.settings)
-        return code[: self.express.entry(genome, code, empty_slots(self.settings), self.settings)]
+        if len(genome) > self.max_length:
+            raise ValueError(f"An individual has {len(genome)} nodes, but max_length is {self.max_length}")
+        code = empty_code(len(genome))
+        return code[: self.express.entry(genome, code, self._slots, self.settings)]
 
 
 class Trees(Encoding):
     individual = Tree
-    create, express = trees.ramped_tree, trees.express_tree
-    rule = "a tree must give each function exactly its arguments"
+    create, check, express = trees.ramped_tree, trees.check_tree, trees.express_tree
+    rule = "a tree must give each function exactly its arguments, of the right types"
 
-    def _is_valid(self, genome: np.ndarray) -> bool:
-        unfilled = 1 + np.cumsum([arity(symbol) - 1 for symbol in genome.tolist()])
-        return bool(len(genome) and unfilled[-1] == 0 and unfilled[:-1].all())
+    def check_grammar(self) -> None:
+        length, height = self.alphabet.grammar.smallest_trees[ROOT_TYPE]
+        if length == np.inf:
+            raise ValueError("No tree of the primitive set's return type can be completed: a type lacks a terminal")
+        if length > self.max_length or height > self.settings["max_height"]:
+            raise ValueError(
+                f"The smallest tree has {length:.0f} nodes and height {height:.0f}, which is over the limits"
+            )
 
 
 class Chromosomes(Encoding):
-    create, express = genes.ramped_chromosome, genes.express_chromosome
+    create, check, express = genes.ramped_chromosome, genes.check_chromosome, genes.express_chromosome
     rule = "a chromosome must keep its length, and have only terminals in the tails of its genes"
-
-    def _is_valid(self, genome: np.ndarray) -> bool:
-        return len(genome) == self.settings.max_length and bool(
-            (genome.reshape(self.settings.genes, -1)[:, self.settings.head_length :] >= FIRST_TERMINAL).all()
-        )
 
 
 class Graphs(Encoding):
-    create, express = graphs.random_graph, graphs.express_graph
+    create, check, express = graphs.random_graph, graphs.check_graph, graphs.express_graph
     rule = "a graph must keep its length, and each node needs a function and inputs that come before it"
 
-    def _to_symbols(self, individual: Sequence[Any]) -> list[int]:
-        return list(individual)
+    def _to_symbols(self, individual: Sequence[Any]) -> Any:
+        genes = np.array(individual, np.int64)
+        return np.where(genes < 0, MAX_SYMBOLS - 1, np.minimum(genes, MAX_SYMBOLS - 1))  # No gene may be that large.
 
-    def _from_symbols(self, symbols: list[int]) -> Iterable[Any]:
-        return symbols
-
-    def _is_valid(self, genome: np.ndarray) -> bool:
-        if len(genome) != self.settings.max_length:
-            return False
-        nodes, role = np.divmod(np.arange(len(genome)), graphs.NODE_GENES)
-        is_function = (role == 0) & (nodes < self.settings.nodes)
-        is_earlier = (genome >= FIRST_TERMINAL) & (genome < self.settings.first_result + nodes)
-        return bool(np.where(is_function, np.isin(genome, self.alphabet.functions), is_earlier).all())
+    def _from_symbols(self, symbols: np.ndarray) -> list[Any]:
+        return symbols.tolist()

@@ -31,7 +31,7 @@ def _shared_with_feat(*names: str) -> list[Function]:
     return [Function(primitive.name, primitive.formula, len(primitive.args)) for primitive in primitives]
 
 
-# A function's symbol is its place here. Binary ones come first, so that two comparisons give any symbol's arity.
+# A function's symbol is its place here.
 FUNCTIONS = (
     Function("and_", "a & b", 2, True),
     Function("or_", "a | b", 2, True),
@@ -44,7 +44,6 @@ FUNCTIONS = (
     Function("not_", "~a", 1, True),
 )
 SYMBOLS = {function.name: symbol for symbol, function in enumerate(FUNCTIONS)}
-FIRST_UNARY = sum(function.arity == 2 for function in FUNCTIONS)
 FIRST_TERMINAL = len(FUNCTIONS)  # The variables follow the functions, and the constants follow the variables.
 
 # NumPy's own functions differ from the search's in the last bit, which a program such as sin(exp(x)) blows up.

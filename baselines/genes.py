@@ -1,21 +1,42 @@
 """Gene expression programming (Ferreira, 2001).
 
 A chromosome is a row of genes of one length. A gene lists a tree level by level. Its head may hold any symbol and its
-tail only terminals, so the tree is always complete before the gene ends.
+tail only terminals, so the tree is always complete before the gene ends. Under a typed set, a symbol in a place of
+another type is read as a fixed stand-in of that type.
 """
 
 import numpy as np
 from numpy import uint64
 
-from mgp.baselines.drawing import any_symbol, any_terminal, gap, ramped_depths, symbol_at
-from mgp.baselines.layout import CREATE, EXPRESS, MATE, MUTATE, Record, arity, arity_masks, copy, exchange, write
-from mgp.engine.jit import lean, lean_kernel
+from mgp.baselines.drawing import any_leaf, any_symbol, gap, ramped_depths, stand_in, symbol_at
+from mgp.baselines.layout import (
+    ANY_TYPE,
+    ARGUMENT,
+    BRANCHES,
+    CHECK,
+    CREATE,
+    EXPRESS,
+    INVALID,
+    LEAVES,
+    MATE,
+    MUTATE,
+    ROOT_TYPE,
+    VALID,
+    Record,
+    arity,
+    copy,
+    exchange,
+    fits,
+    function_mask,
+    write,
+)
+from mgp.engine.jit import inlined, lean, lean_kernel
 from mgp.engine.splitmix import below, uniform
 
 
 @lean
 def _gene_length(settings: Record) -> int:
-    return 2 * settings.head_length + 1
+    return settings.max_arity * settings.head_length + 1
 
 
 @lean
@@ -23,9 +44,11 @@ def _any_gene_start(settings: Record, state: np.ndarray) -> int:
     return below(state, settings.genes) * _gene_length(settings)
 
 
-@lean
+@inlined
 def _symbol_for(place: int, settings: Record, state: np.ndarray) -> int:
-    return any_symbol(settings, state) if place < settings.head_length else any_terminal(settings, state)
+    if place < settings.head_length:
+        return any_symbol(ANY_TYPE, settings, state)
+    return any_leaf(ANY_TYPE, settings, state)
 
 
 @lean
@@ -36,10 +59,19 @@ def _ramped_gene(gene: np.ndarray, settings: Record, state: np.ndarray) -> None:
         if place == level_end:
             depth, level_end = depth + 1, tree_end
         if place < min(tree_end, settings.head_length):
-            gene[place] = symbol_at(depth, leaf_depths, settings, state)
-            tree_end += arity(gene[place])
+            gene[place] = symbol_at(depth, ANY_TYPE, leaf_depths, settings, state)
+            tree_end += arity(gene[place], settings)
         else:
             gene[place] = _symbol_for(place, settings, state)
+
+
+@lean_kernel(CHECK)
+def check_chromosome(chromosome: np.ndarray, settings: Record) -> int:
+    for place, symbol in enumerate(chromosome):
+        is_tail = place % _gene_length(settings) >= settings.head_length
+        if not fits(symbol, ANY_TYPE, settings) or (is_tail and arity(symbol, settings)):
+            return INVALID
+    return VALID if chromosome.size == settings.max_length else INVALID
 
 
 @lean_kernel(CREATE)
@@ -108,7 +140,7 @@ def _transpose_ris(chromosome: np.ndarray, settings: Record, state: np.ndarray) 
     start, length = _any_gene_start(settings, state), 1 + below(state, settings.max_transposon)
     head_end = start + settings.head_length
     for source in range(start + below(state, settings.head_length), head_end):
-        if arity(chromosome[source]):
+        if arity(chromosome[source], settings):
             _insert(chromosome, source, length, start, head_end)
             return
 
@@ -136,20 +168,38 @@ def mutate_and_transpose(parent: np.ndarray, out: np.ndarray, settings: Record, 
 
 
 @lean
-def _express_gene(gene: np.ndarray, out: np.ndarray, count: int, slots: np.ndarray, first_result: int) -> int:
+def _read_with_types(gene: np.ndarray, out: np.ndarray, settings: Record) -> None:
+    """Write the symbols of the gene's tree, with a stand-in for each that does not fit its place."""
+    out[0], node, children = ROOT_TYPE, 0, 1  # A place holds its type until its symbol is known.
+    while node < children:
+        symbol, wanted = int(np.int64(gene[node])), int(np.int64(out[node]))
+        if not fits(symbol, wanted, settings):
+            is_function = arity(symbol, settings) and settings.n_choices[BRANCHES, wanted]
+            symbol = stand_in(symbol, BRANCHES if is_function else LEAVES, wanted, settings)
+        out[node], node = symbol, node + 1
+        for argument in range(arity(symbol, settings)):
+            out[children], children = settings.arguments[symbol, argument], children + 1
+
+
+@lean
+def _express_gene(gene: np.ndarray, out: np.ndarray, count: int, slots: np.ndarray, settings: Record) -> int:
     """Add a gene's instructions to the `count` in `out`, and return the new count. `slots[0]` gets the gene's value."""
-    size, children = 0, 1
+    size, children, first_terminal, first_result = 0, 1, settings.first_terminal, settings.first_result
     while size < children:
-        children += arity(gene[uint64(size)])
+        children += arity(gene[uint64(size)], settings)
         size += 1
     for node in range(size - 1, -1, -1):
         # As in `express_tree`, leaves and functions take one path.
         symbol = int(np.int64(gene[uint64(node)]))
-        function_mask, binary_mask = arity_masks(symbol)
-        children += function_mask + binary_mask
-        write(out, count, symbol, slots[uint64(children)], slots[uint64(children - binary_mask)])
-        slots[uint64(node)] = max(symbol, (first_result + count) & function_mask)
-        count -= function_mask
+        arguments, is_function = arity(symbol, settings), function_mask(symbol, first_terminal)
+        children -= arguments
+        left = children
+        while arguments > 2:
+            write(out, count, ARGUMENT, slots[uint64(left)], slots[uint64(left)])
+            count, left, arguments = count + 1, left + 1, arguments - 1
+        write(out, count, symbol, slots[uint64(left)], slots[uint64(left + (arguments >> 1))])
+        slots[uint64(node)] = max(symbol, (first_result + count) & is_function)
+        count -= is_function
     return count
 
 
@@ -157,7 +207,11 @@ def _express_gene(gene: np.ndarray, out: np.ndarray, count: int, slots: np.ndarr
 def express_chromosome(chromosome: np.ndarray, out: np.ndarray, slots: np.ndarray, settings: Record) -> int:
     count = linked = 0
     for start in range(0, chromosome.size, _gene_length(settings)):
-        count = _express_gene(chromosome[start:], out, count, slots, settings.first_result)
+        gene = chromosome[start:]
+        if settings.is_typed:
+            gene = slots[chromosome.size + 1 :].view(np.uint16)
+            _read_with_types(chromosome[start:], gene, settings)
+        count = _express_gene(gene, out, count, slots, settings)
         if start:
             write(out, count, settings.linker, linked, slots[0])
             linked, count = settings.first_result + count, count + 1

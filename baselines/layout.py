@@ -1,8 +1,10 @@
 """The data that compiled code works on, and the signature of each step of a search.
 
-A genome is an array of symbols. Whatever its kind, it is *expressed* as code: a list of instructions, each reading one
-or two slots. A terminal's slot is its symbol, and instruction ``k`` writes slot ``first_result + k``. The last
-instruction computes nothing: its ``left`` is the slot of the program's output.
+A genome is an array of symbols: the functions are numbered first, then the variables, then the constants. Whatever its
+kind, it is *expressed* as code: a list of instructions, each reading one or two slots. A terminal's slot is its symbol,
+and instruction ``k`` writes slot ``first_result + k``. A call with more than two arguments has an `ARGUMENT`
+instruction before it for each of the leading ones. The last instruction computes nothing: its ``left`` is the slot of
+the program's output.
 """
 
 from typing import Any, NamedTuple
@@ -10,30 +12,67 @@ from typing import Any, NamedTuple
 import numpy as np
 from numba import from_dtype, types
 
-from mgp.baselines.functions import FIRST_TERMINAL, FIRST_UNARY
-from mgp.engine.jit import DOUBLE_ROWS, DOUBLES, FLOAT_ROWS, FLOATS, INDICES, portable
+from mgp.engine.jit import DOUBLES, FLOAT_ROWS, FLOATS, INDICES, portable
 
 SYMBOL = np.uint16
 INSTRUCTION = np.dtype({"names": ["function", "left", "right"], "formats": [SYMBOL] * 3, "itemsize": 8}, align=True)
 
+MAX_SYMBOLS, MAX_FUNCTIONS, MAX_ARITY, MAX_TYPES, MAX_CHOICES = 2**16, 255, 16, 62, 2**14
+ARGUMENT = MAX_FUNCTIONS  # In place of a function: the instruction only holds a slot in its ``left``.
+ANY_TYPE, ROOT_TYPE = range(2)  # The first accepts every type, and is what a symbol that is not in use returns.
+BRANCHES, LEAVES = range(2)  # The two lists that each type's symbols are drawn from
+INVALID, VALID, TOO_LARGE = range(3)  # What a check finds a genome to be
+
 _COUNTS = (
-    *("n_functions", "n_variables", "n_constants", "first_result", "max_length", "min_depth", "max_depth"),
+    *("first_terminal", "first_result", "max_arity", "is_typed", "max_length", "max_height", "min_depth", "max_depth"),
     *("mutation_depth", "tournament_size", "max_mutations", "offspring", "budget", "mutates_after_crossover"),
     *("head_length", "genes", "linker", "max_transposon", "nodes", "mutated_genes", "evaluate_reads_code"),
+    "checks_children",
 )
 _RATES = (
     *("crossover_rate", "mutation_rate", "symbol_mutation_rate", "node_mutations", "goal"),
     *("one_point_rate", "two_point_rate", "gene_recombination_rate", "is_rate", "ris_rate", "gene_transposition_rate"),
 )
+_TYPES = MAX_TYPES + 2
+_GRAMMAR = [
+    ("arities", "u1", MAX_SYMBOLS),
+    ("returns", "u1", MAX_SYMBOLS),
+    ("arguments", "u1", (MAX_FUNCTIONS + 1, MAX_ARITY)),  # The types that each function takes
+    ("accepts", "u1", (_TYPES, _TYPES)),  # Whether a place of the first type may hold the second
+    ("first_choice", "i4", (2, _TYPES)),  # Among the `BRANCHES` or the `LEAVES` of each type
+    ("n_choices", "i4", (2, _TYPES)),
+    ("choice_symbols", "i4", MAX_CHOICES),  # The first symbol of each choice,
+    ("choice_sizes", "i4", MAX_CHOICES),  # and how many symbols share its chance
+]
 # A record reaches a kernel as one pointer, however many fields it has. Each system fills in those that it uses.
-SETTINGS = np.dtype(
-    [*((name, "i8") for name in _COUNTS), *((name, "f8") for name in _RATES), ("functions", "i8", FIRST_TERMINAL)]
-)
+SETTINGS = np.dtype([*((name, "i8") for name in _COUNTS), *((name, "f8") for name in _RATES), *_GRAMMAR])
+# The address of the Python function that stands for each of these, or 0
+CALLBACKS = np.dtype([(name, "i8") for name in ("create", "mate", "mutate", "select", "evaluate", "improved")])
 PROGRESS = np.dtype(
-    [(name, "i8") for name in ("evaluations", "computed", "total_length", "improvements", "best_size")]
+    [(name, "i8") for name in ("evaluations", "computed", "total_length", "improvements", "best_length")]
     + [("best_error", "f8")]
 )
 IMPROVEMENT = np.dtype([("evaluation", "i8"), ("error", "f8")])
+
+# A problem's rows in blocks. It holds the addresses of arrays, since passing those would slow down every evaluation.
+CASES = np.dtype(
+    [(name, "i8") for name in ("terminals", "target", "results", "outputs", "machine")]
+    + [(name, "i8") for name in ("blocks", "lanes", "n_terminals", "n_results", "rows", "loss")]
+)
+
+MAX_OPERATIONS = MAX_OPERANDS = 2**13
+OPERATION_FIELDS = ("operation", "out", "a", "b", "c")  # What to do, the operand it writes, and three that it reads
+MACHINE = np.dtype(
+    [
+        *((name, "i8") for name in ("first_terminal", "first_constant", "first_result", "variable_row", "result_row")),
+        ("constants", "f8", MAX_SYMBOLS),  # By symbol
+        ("value_rows", "i4", MAX_SYMBOLS),  # By slot: the row of the results that holds its values,
+        ("kind_rows", "i4", MAX_SYMBOLS),  # and the row that holds their kinds
+        ("operand_rows", "i4", MAX_OPERANDS),
+        *((name, "u2", MAX_OPERATIONS) for name in OPERATION_FIELDS),
+        *((name, "i8", MAX_FUNCTIONS) for name in ("arity", "start", "stop", "value", "kind", "address")),
+    ]
+)
 
 Record = Any  # A NumPy record, whose fields are attributes both in Python and in compiled code.
 
@@ -43,15 +82,6 @@ def record(dtype: np.dtype, **fields: Any) -> Record:
     for name, value in fields.items():
         made[name] = value
     return made
-
-
-class Cases(NamedTuple):
-    """A problem's rows in blocks. For a Boolean problem, each float holds the bits of 64 rows."""
-
-    terminals: np.ndarray  # (blocks, first_result, lanes)
-    target: np.ndarray  # (blocks, lanes)
-    results: np.ndarray  # (slots, lanes), overwritten by each evaluation
-    rows: int
 
 
 class Population(NamedTuple):
@@ -67,11 +97,12 @@ class Run(NamedTuple):
 
     settings: Record
     progress: Record
+    callbacks: Record
     state: np.ndarray  # Of the random generator
-    cases: Cases
+    cases: Record
     code: np.ndarray  # Of the genome that was expressed last
     parent_code: np.ndarray
-    best_code: np.ndarray
+    best_genome: np.ndarray
     slots: np.ndarray  # Working space for expressing
     crossed: np.ndarray  # A genome between its crossover and its mutation
     improvements: np.ndarray
@@ -84,30 +115,28 @@ class Steps(NamedTuple):
     mate: Any  # (first, second, out, settings, state)
     mutate: Any  # (parent, out, settings, state)
     select: Any  # (population, chosen, settings, state)
+    check: Any  # (genome, settings)
     express: Any  # (genome, out, slots, settings)
-    evaluate: Any  # (genome, code, cases, case_errors) -> error
+    evaluate: Any  # (genome, code, cases, case_errors) -> error, or NaN to leave it to Python
 
 
-_GENOME, _STATE, _CODE, _SETTINGS = (
-    types.uint16[::1],
-    types.uint64[::1],
-    from_dtype(INSTRUCTION)[::1],
-    from_dtype(SETTINGS),
-)
-_CASES = types.NamedTuple([types.float64[:, :, ::1], DOUBLE_ROWS, DOUBLE_ROWS, types.int64], Cases)
+GENOME, _STATE, _CODE = types.uint16[::1], types.uint64[::1], from_dtype(INSTRUCTION)[::1]
+_SETTINGS, _CASES = from_dtype(SETTINGS), from_dtype(CASES)
 POPULATION = types.NamedTuple([types.uint16[:, ::1], INDICES, DOUBLES, INDICES, FLOAT_ROWS], Population)
+_RECORDS = map(from_dtype, (SETTINGS, PROGRESS, CALLBACKS))
 RUN = types.NamedTuple(
-    [_SETTINGS, from_dtype(PROGRESS), _STATE, _CASES, *[_CODE] * 3, INDICES, _GENOME, from_dtype(IMPROVEMENT)[::1]], Run
+    [*_RECORDS, _STATE, _CASES, _CODE, _CODE, GENOME, INDICES, GENOME, from_dtype(IMPROVEMENT)[::1]], Run
 )
 
-CREATE = types.int64(_GENOME, _SETTINGS, _STATE)
-MATE = types.int64(_GENOME, _GENOME, _GENOME, _SETTINGS, _STATE)
-MUTATE = types.int64(_GENOME, _GENOME, _SETTINGS, _STATE)
+CHECK = types.int64(GENOME, _SETTINGS)
+CREATE = types.int64(GENOME, _SETTINGS, _STATE)
+MATE = types.int64(GENOME, GENOME, GENOME, _SETTINGS, _STATE)
+MUTATE = types.int64(GENOME, GENOME, _SETTINGS, _STATE)
 SELECT = types.void(POPULATION, INDICES, _SETTINGS, _STATE)
-EXPRESS = types.int64(_GENOME, _CODE, INDICES, _SETTINGS)
-EVALUATE = types.float64(_GENOME, _CODE, _CASES, FLOATS)
+EXPRESS = types.int64(GENOME, _CODE, INDICES, _SETTINGS)
+EVALUATE = types.float64(GENOME, _CODE, _CASES, FLOATS)
 STEPS = types.NamedTuple(
-    [types.FunctionType(step) for step in (CREATE, MATE, MUTATE, SELECT, EXPRESS, EVALUATE)], Steps
+    [types.FunctionType(step) for step in (CREATE, MATE, MUTATE, SELECT, CHECK, EXPRESS, EVALUATE)], Steps
 )
 
 
@@ -121,23 +150,34 @@ def empty_population(size: int, max_length: int, cases: int) -> Population:
     )
 
 
-def empty_code(settings: Record) -> np.ndarray:
-    return np.zeros(settings.max_length + 1, INSTRUCTION)
+def longest_code(length: int) -> int:
+    """A function without arguments is an instruction, and as a leading argument it needs a second."""
+    return 2 * int(length) + 1
+
+
+def empty_code(length: int) -> np.ndarray:
+    return np.empty(longest_code(length), INSTRUCTION)
 
 
 def empty_slots(settings: Record) -> np.ndarray:
-    return np.zeros(settings.max_length + 2, np.int64)
+    return np.zeros(2 * settings.max_length + 2, np.int64)
 
 
 @portable
-def arity(symbol: int) -> int:
-    return int(symbol < FIRST_TERMINAL) + int(symbol < FIRST_UNARY)
+def arity(symbol: int, settings: Record) -> int:
+    return int(np.int64(settings.arities[np.uint64(symbol)]))
 
 
 @portable
-def arity_masks(symbol: int) -> tuple[int, int]:
-    """Say without a branch whether a symbol is a function, and whether a binary one: -1 for yes, and 0 for no."""
-    return (symbol - FIRST_TERMINAL) >> 63, (symbol - FIRST_UNARY) >> 63
+def fits(symbol: int, wanted: int, settings: Record) -> bool:
+    """Say whether a place of the `wanted` type may hold the symbol."""
+    return settings.accepts[np.uint64(wanted), settings.returns[np.uint64(symbol)]] != 0
+
+
+@portable
+def function_mask(symbol: int, first_terminal: int) -> int:
+    """Say without a branch whether a symbol is a function: -1 for yes, and 0 for no."""
+    return (symbol - first_terminal) >> 63
 
 
 @portable

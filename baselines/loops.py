@@ -1,4 +1,4 @@
-"""The inner loops of every system. The same source runs compiled, or in Python when a step is a Python function.
+"""The inner loops of every system. They are always compiled, and call out to any step that is a Python function.
 
 One evaluation is one individual made and given an error, even if a copy can take that error from its parent.
 """
@@ -6,12 +6,17 @@ One evaluation is one individual made and given an error, even if a copy can tak
 import numpy as np
 from numba import types
 
-from mgp.baselines.layout import POPULATION, RUN, STEPS, Population, Run, Steps, copy
+from mgp.baselines.intrinsics import call_python
+from mgp.baselines.layout import INVALID, POPULATION, RUN, STEPS, VALID, Population, Run, Steps, copy
 from mgp.baselines.selection import contest
 from mgp.engine.jit import INDICES, inlined, lean_kernel
 from mgp.engine.splitmix import uniform
 
 PARENT, CHAMPION, CHILD = range(3)  # The rows of the small population that a single lineage works in.
+_OVERSIZED = "toolbox.individual made a tree that is over max_length or max_height"
+_FAULTY_STEP = (
+    "A step written in Numba made an individual that is not valid, or raised an exception, which is printed above"
+)
 
 
 @inlined
@@ -26,6 +31,29 @@ def _count(run: Run, length: int) -> None:
 
 
 @inlined
+def _checked(steps: Steps, run: Run, length: int, parent: np.ndarray, out: np.ndarray) -> int:
+    """Look over a child that a user's compiled step may have made, since no other kernel checks an index."""
+    verdict = steps.check(out[:length], run.settings) if run.settings.checks_children else VALID
+    if verdict == INVALID:
+        raise ValueError(_FAULTY_STEP)
+    return length if verdict == VALID else copy(parent, out)
+
+
+@inlined
+def _mate(steps: Steps, run: Run, first: np.ndarray, second: np.ndarray, out: np.ndarray) -> int:
+    if run.callbacks.mate:
+        return int(call_python(run.callbacks.mate, (first, second, out)))
+    return _checked(steps, run, steps.mate(first, second, out, run.settings, run.state), first, out)
+
+
+@inlined
+def _mutate(steps: Steps, run: Run, parent: np.ndarray, out: np.ndarray) -> int:
+    if run.callbacks.mutate:
+        return int(call_python(run.callbacks.mutate, (parent, out)))
+    return _checked(steps, run, steps.mutate(parent, out, run.settings, run.state), parent, out)
+
+
+@inlined
 def _express(steps: Steps, run: Run, population: Population, index: int) -> int:
     return steps.express(population.genomes[index, : population.lengths[index]], run.code, run.slots, run.settings)
 
@@ -34,14 +62,19 @@ def _express(steps: Steps, run: Run, population: Population, index: int) -> int:
 def _score(steps: Steps, run: Run, population: Population, index: int, size: int) -> None:
     """Give an error to the individual whose `size` instructions are in `run.code`, and keep it if it is the best."""
     genome, code, progress = population.genomes[index, : population.lengths[index]], run.code[:size], run.progress
-    error = population.errors[index] = steps.evaluate(genome, code, run.cases, population.case_errors[index])
+    error = steps.evaluate(genome, code, run.cases, population.case_errors[index])
+    if np.isnan(error):
+        error = call_python(run.callbacks.evaluate, (genome, population.case_errors[index]))
+    population.errors[index] = error
     _count(run, genome.size)
     progress.computed += 1
     if error < progress.best_error:
-        progress.best_error, progress.best_size = error, steps.express(genome, run.best_code, run.slots, run.settings)
+        progress.best_error, progress.best_length = error, copy(genome, run.best_genome)
         improvement = run.improvements[progress.improvements]
         improvement["evaluation"], improvement["error"] = progress.evaluations, error
         progress.improvements += 1
+        if run.callbacks.improved:
+            call_python(run.callbacks.improved, (genome,))
 
 
 @inlined
@@ -52,7 +85,14 @@ def _score_new(steps: Steps, run: Run, population: Population, index: int) -> No
 
 @inlined
 def _create(steps: Steps, run: Run, population: Population, index: int) -> None:
-    population.lengths[index] = steps.create(population.genomes[index], run.settings, run.state)
+    if run.callbacks.create:
+        population.lengths[index] = int(call_python(run.callbacks.create, (population.genomes[index],)))
+    else:
+        out = population.genomes[index]
+        length = _checked(steps, run, steps.create(out, run.settings, run.state), out[:0], out)
+        if not length:
+            raise ValueError(_OVERSIZED)
+        population.lengths[index] = length
     population.ages[index] = 0
     _score_new(steps, run, population, index)
 
@@ -73,12 +113,12 @@ def _make_child(steps: Steps, run: Run, parents: Population, pair: np.ndarray, y
     if draw < settings.crossover_rate:
         other, age = parents.genomes[second, : parents.lengths[second]], max(age, parents.ages[second])
         if settings.mutates_after_crossover:
-            length = steps.mate(genome, other, run.crossed, settings, run.state)
-            young.lengths[index] = steps.mutate(run.crossed[:length], out, settings, run.state)
+            length = _mate(steps, run, genome, other, run.crossed)
+            young.lengths[index] = _mutate(steps, run, run.crossed[:length], out)
         else:
-            young.lengths[index] = steps.mate(genome, other, out, settings, run.state)
+            young.lengths[index] = _mate(steps, run, genome, other, out)
     elif draw < settings.crossover_rate + settings.mutation_rate:
-        young.lengths[index] = steps.mutate(genome, out, settings, run.state)
+        young.lengths[index] = _mutate(steps, run, genome, out)
     else:
         _move(parents, first, young, index)
         _count(run, genome.size)
@@ -108,7 +148,10 @@ def replace_steadily(steps: Steps, run: Run, population: Population, pair: np.nd
     """Make as many children as there are individuals. Each at once replaces the loser of a tournament."""
     for _ in range(population.errors.size):
         if not is_over(run):
-            steps.select(population, pair, run.settings, run.state)
+            if run.callbacks.select:
+                call_python(run.callbacks.select, (pair,))
+            else:
+                steps.select(population, pair, run.settings, run.state)
             _make_child(steps, run, population, pair, young, 0)
             _move(young, 0, population, contest(population.errors, run.settings.tournament_size, -1, run.state))
 
@@ -128,7 +171,7 @@ def _is_same(code: np.ndarray, other: np.ndarray) -> bool:
 def _mutate_parent(steps: Steps, run: Run, family: Population, parent_size: int) -> int:
     """Make and score `family[CHILD]`. A child that expresses the same code as its parent is not run again."""
     parent = family.genomes[PARENT, : family.lengths[PARENT]]
-    family.lengths[CHILD] = steps.mutate(parent, family.genomes[CHILD], run.settings, run.state)
+    family.lengths[CHILD] = _mutate(steps, run, parent, family.genomes[CHILD])
     size = _express(steps, run, family, CHILD)
     if _is_same(run.code[:size], run.parent_code[:parent_size]):
         family.errors[CHILD] = family.errors[PARENT]

@@ -1,6 +1,6 @@
 """A program that a system found."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -10,6 +10,8 @@ from deap import gp
 from numpy.typing import ArrayLike
 
 from mgp.baselines.functions import FIRST_TERMINAL, FUNCTIONS, ON_ARRAYS
+from mgp.baselines.grammar import UNTYPED, Choice, Grammar, Signature
+from mgp.baselines.layout import ARGUMENT, ROOT_TYPE, Record
 
 if TYPE_CHECKING:
     import sympy
@@ -20,7 +22,7 @@ _BLOCK_ROWS = 4096  # Every instruction's column is kept until the end of a bloc
 
 @dataclass(frozen=True, eq=False)
 class Alphabet:
-    """What each symbol stands for."""
+    """What each symbol stands for, over the built-in functions."""
 
     functions: tuple[int, ...]
     names: tuple[str, ...]
@@ -45,10 +47,42 @@ class Alphabet:
         return pset
 
     @cached_property
-    def nodes(self) -> dict[int, Any]:
+    def nodes(self) -> np.ndarray:
         """The DEAP node of each symbol."""
-        functions = {symbol: self.pset.mapping[FUNCTIONS[symbol].name] for symbol in self.functions}
-        return functions | dict(enumerate(self.pset.terminals[object], FIRST_TERMINAL))
+        functions = [self.pset.mapping.get(function.name) for function in FUNCTIONS]
+        return np.fromiter([*functions, *self.pset.terminals[object]], object)
+
+    @cached_property
+    def _symbols(self) -> dict[str, int]:
+        return {node.name: symbol for symbol, node in enumerate(self.nodes) if node}
+
+    @property
+    def grammar(self) -> Grammar:
+        """A leaf is a variable half of the time, and otherwise a constant, if there are any."""
+        variables = Choice(FIRST_TERMINAL, len(self.names), ROOT_TYPE)
+        constants = Choice(FIRST_TERMINAL + len(self.names), len(self.constants), ROOT_TYPE)
+        functions = {symbol: Signature(ROOT_TYPE, (ROOT_TYPE,) * self.arity(symbol)) for symbol in self.functions}
+        terminals = [variables, constants if constants.size else variables]
+        return Grammar(functions, terminals, UNTYPED, FIRST_TERMINAL, self.first_result)
+
+    def arity(self, symbol: int) -> int:
+        return FUNCTIONS[symbol].arity
+
+    def label(self, symbol: int) -> str:
+        if symbol < FIRST_TERMINAL:
+            return FUNCTIONS[symbol].name
+        place = symbol - FIRST_TERMINAL
+        return self.names[place] if place < len(self.names) else repr(self.constants[place - len(self.names)].item())
+
+    def symbols(self, individual: Sequence[Any], settings: Record) -> list[int]:
+        symbols = self._symbols
+        try:
+            return [symbols[node.name] for node in individual]
+        except KeyError as error:
+            raise ValueError(f"An individual holds {error}, which is not in the toolbox's primitive set") from None
+
+    def program(self, code: np.ndarray) -> "Program":
+        return Program(code, self)
 
     def __reduce__(self) -> tuple:
         return Alphabet, (self.functions, self.names, self.constants)
@@ -61,18 +95,38 @@ class Program:
     code: np.ndarray
     alphabet: Alphabet
 
-    def _fold(self, terminals: Iterable[Any], functions: Sequence[Callable[..., Any]]) -> Any:
-        """Run the code, given what each terminal and each function should mean."""
-        slots = [None] * FIRST_TERMINAL + list(terminals)
-        for symbol, *arguments in self.code[:-1].tolist():
-            slots.append(functions[symbol](*(slots[slot] for slot in arguments[: FUNCTIONS[symbol].arity])))
-        return slots[self.code[-1]["left"]]
+    def _fold(self, leaf: Callable[[int], Any], call: Callable[..., Any]) -> Any:
+        """Run the code, given ``leaf(symbol)`` for a terminal and ``call(symbol, *arguments)`` for a function."""
+        first_result, arity = self.alphabet.first_result, self.alphabet.arity
+        *instructions, (_, output, _) = self.code.tolist()
+        results, leading = list[Any](), list[int]()
+
+        def value(slot: int) -> Any:
+            return leaf(slot) if slot < first_result else results[slot - first_result]
+
+        for symbol, left, right in instructions:
+            if symbol == ARGUMENT:
+                leading.append(left)
+                results.append(None)
+            else:
+                results.append(call(symbol, *map(value, [*leading, left, right][: arity(symbol)])))
+                leading = []
+        return value(output)
+
+    def _run(self, terminals: Sequence[Any], functions: Sequence[Callable[..., Any]]) -> Any:
+        return self._fold(
+            lambda symbol: terminals[symbol - FIRST_TERMINAL], lambda symbol, *arguments: functions[symbol](*arguments)
+        )
 
     @property
     def size(self) -> int:
         """The number of nodes of the program as a tree."""
-        leaves = [1] * (self.alphabet.first_result - FIRST_TERMINAL)
-        return self._fold(leaves, [lambda *sizes: 1 + sum(sizes)] * len(FUNCTIONS))
+        return self._fold(lambda _: 1, lambda _, *sizes: 1 + sum(sizes))
+
+    @property
+    def height(self) -> int:
+        """The number of levels below the root, as DEAP counts them."""
+        return self._fold(lambda _: 0, lambda _, *heights: 1 + max(heights, default=-1))
 
     def predict(self, X: ArrayLike) -> np.ndarray:
         """Return the output for each row of `X`, whose columns are the problem's, in the same order."""
@@ -82,44 +136,40 @@ class Program:
         output = np.empty(len(rows), rows.dtype)
         for start in range(0, len(rows), _BLOCK_ROWS):
             block = slice(start, start + _BLOCK_ROWS)
-            output[block] = self._fold([*rows[block].T, *self.alphabet.constants], ON_ARRAYS)
+            output[block] = self._run([*rows[block].T, *self.alphabet.constants], ON_ARRAYS)
         return output
 
     def to_sympy(self) -> "sympy.Basic":
         from mgp.baselines.symbolic import ON_EXPRESSIONS, terminals
 
-        return self._fold(terminals(self.alphabet.names, self.alphabet.constants.tolist()), ON_EXPRESSIONS)
+        return self._run(terminals(self.alphabet.names, self.alphabet.constants.tolist()), ON_EXPRESSIONS)
 
     def to_deap(self) -> gp.PrimitiveTree:
         """Return the tree, which ``gp.compile(tree, program.alphabet.pset)`` can run."""
         if self.size > _LARGEST_TREE:
             raise ValueError(f"This graph is too large to write as a tree: it would have {self.size:,} nodes")
         nodes = self.alphabet.nodes
+        return gp.PrimitiveTree(
+            self._fold(lambda symbol: [nodes[symbol]], lambda symbol, *children: sum(children, [nodes[symbol]]))
+        )
 
-        def joiner(symbol: int) -> Callable[..., list[Any]]:
-            return lambda *children: sum(children, [nodes[symbol]])
+    def _lines(self, is_nested: bool) -> list[str]:
+        """Return one line of nested calls, or an assignment for each call and then the output's name."""
+        lines: list[str] = []
 
-        leaves = ([nodes[symbol]] for symbol in range(FIRST_TERMINAL, self.alphabet.first_result))
-        return gp.PrimitiveTree(self._fold(leaves, [joiner(symbol) for symbol in range(FIRST_TERMINAL)]))
+        def call(symbol: int, *arguments: str) -> str:
+            text = f"{self.alphabet.label(symbol)}({', '.join(arguments)})"
+            if is_nested:
+                return text
+            lines.append(f"_{len(lines)} = {text}")
+            return f"_{len(lines) - 1}"
+
+        output = self._fold(self.alphabet.label, call)
+        return [*lines, output]
 
     def __str__(self) -> str:
         """Print nested calls, or a line for each instruction where a graph is too large for that."""
-        lines: list[str] = []
-        is_nested = self.size <= _LARGEST_TREE
-
-        def printer(name: str) -> Callable[..., str]:
-            def call(*arguments: str) -> str:
-                text = f"{name}({', '.join(arguments)})"
-                if is_nested:
-                    return text
-                lines.append(f"_{len(lines)} = {text}")
-                return f"_{len(lines) - 1}"
-
-            return call
-
-        leaves = [*self.alphabet.names, *map(repr, self.alphabet.constants.tolist())]
-        output = self._fold(leaves, [printer(function.name) for function in FUNCTIONS])
-        return "\n".join([*lines, output])
+        return "\n".join(self._lines(is_nested=self.size <= _LARGEST_TREE))
 
     def __repr__(self) -> str:
         return f"Program(size={self.size})"

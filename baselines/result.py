@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 import numpy as np
+from deap import tools
 from numpy.typing import ArrayLike
 
 from mgp.baselines.program import Program
@@ -12,13 +13,17 @@ from mgp.baselines.program import Program
 @dataclass(frozen=True, eq=False)
 class Result:
     program: Program  # The best of the run
-    error: float  # Its wrong rows, or its sum of absolute errors, or what a replaced ``evaluate`` gave it
+    error: (
+        float  # Its loss, by default wrong rows or the sum of absolute errors, or what a replaced ``evaluate`` gave it
+    )
     success: bool
-    nbrf: float
+    nbrf: float  # NaN on a `CustomProblem`
     evaluations: int  # Individuals made, which is what the budget counts
     computed: int  # Those of them that had to be run, because they could not take a parent's error
     mean_length: float  # Of their genomes
     improvements: np.ndarray = field(repr=False)  # The ``evaluation``, from 1, and ``error`` of each new best
+    logbook: tools.Logbook | None = field(default=None, repr=False)  # If the run was given `stats`
+    population: list | None = field(default=None, repr=False)  # The last one, if the run was asked to keep it
 
     @property
     def curve(self) -> np.ndarray:

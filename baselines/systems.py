@@ -1,22 +1,23 @@
 """The evolutionary systems of Graff, Poli and Flores (2013), with their settings as defaults."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, field
 from numbers import Integral, Real
 from typing import Any
 
 from mgp.baselines import genes, graphs, trees
 from mgp.baselines.encodings import Chromosomes, Graphs, Trees
 from mgp.baselines.functions import FUNCTIONS, SYMBOLS
-from mgp.baselines.loops import CHILD, climb, one_plus_lambda
-from mgp.baselines.program import Alphabet
+from mgp.baselines.layout import MAX_SYMBOLS
+from mgp.baselines.loops import climb, one_plus_lambda
 from mgp.baselines.schemes import SCHEMES, Search
-from mgp.baselines.scoring import wrong_rows_of_tree
+from mgp.baselines.scoring import wrong_rows, wrong_rows_of_tree
 from mgp.baselines.selection import SELECTIONS, tournament
-from mgp.baselines.system import EvolutionarySystem
+from mgp.baselines.system import ADDED, AnyProblem, EvolutionarySystem
 from mgp.checks import check_choice, check_number
 from mgp.engine.bits import WORD
 from mgp.engine.jit import Kernel
-from mgp.problems.problem import Problem
+from mgp.operators.convention import nodes_of
 
 _TREE_MUTATIONS = {"subtree": trees.subtree_mutation, "uniform": trees.uniform_mutation}
 
@@ -36,19 +37,32 @@ class _Ramped(EvolutionarySystem):
 
 @dataclass(frozen=True, kw_only=True)
 class _OnTrees(_Ramped):
-    mutation: str = "subtree"
+    mutation: str | Callable[..., Any] = "subtree"  # Or a function, in DEAP's manner or in Numba
     mutation_depth: int = 4
     node_mutations: float = 1.0  # How many nodes uniform mutation hits, on average
     max_length: int = 1000
+    max_height: int | None = field(default=None, metadata=ADDED)  # A root alone has height 0.
 
     _encoding = Trees
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        check_choice("mutation", self.mutation, _TREE_MUTATIONS)
+        if not callable(self.mutation):
+            check_choice("mutation, unless it is a function,", self.mutation, _TREE_MUTATIONS)
         check_number("mutation_depth", self.mutation_depth, Integral, 0, trees.MAX_DEPTH)
         check_number("node_mutations", self.node_mutations, Real, 0)
         self._check_counts(1, "max_length")
+        if self.max_height is not None:
+            check_number("max_height", self.max_height, Integral, 0, MAX_SYMBOLS)
+
+    def _tree_operators(self) -> tuple[Kernel, Kernel]:
+        return trees.subtree_crossover, _TREE_MUTATIONS["subtree" if callable(self.mutation) else self.mutation]
+
+    def _own_steps(self) -> dict[str, Callable[..., Any]]:
+        return {"mutate": self.mutation} if callable(self.mutation) else {}
+
+    def _settings(self, problem: AnyProblem) -> dict[str, Any]:
+        return super()._settings(problem) | {"max_height": MAX_SYMBOLS if self.max_height is None else self.max_height}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -70,7 +84,7 @@ class _WithPopulation(_Ramped):
         if self.max_evaluations is not None:
             self._check_counts(1, "max_evaluations")
 
-    def _derived_settings(self, problem: Problem) -> dict[str, Any]:
+    def _derived_settings(self, problem: AnyProblem) -> dict[str, Any]:
         return {"budget": self.max_evaluations or self.population_size * self.generations}
 
     def _evolve(self, search: Search) -> None:
@@ -83,9 +97,14 @@ class GP(_WithPopulation, _OnTrees):
 
     crossover_rate: float = 0.9
     mutation_rate: float = 0.0
+    crossover: Callable[..., Any] | None = field(default=None, metadata=ADDED)  # In DEAP's manner or in Numba
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        if not (self.crossover is None or callable(self.crossover)):
+            raise TypeError(f"crossover must be a function such as gp.cxOnePoint, not {self.crossover!r}")
+        if callable(self.mutation) and not self.mutation_rate:
+            raise ValueError("A mutation was given, but mutation_rate is 0, so it would never be applied")
         if self.crossover_rate + self.mutation_rate > 1 + 1e-12:
             raise ValueError(
                 f"crossover_rate ({self.crossover_rate}) and mutation_rate ({self.mutation_rate}) sum to more than 1, "
@@ -93,11 +112,13 @@ class GP(_WithPopulation, _OnTrees):
             )
 
     def _operators(self) -> tuple[Any, Any, Any]:
-        return trees.subtree_crossover, _TREE_MUTATIONS[self.mutation], SELECTIONS[self.selection]
+        return *self._tree_operators(), SELECTIONS[self.selection]
 
-    def _evaluator(self, problem: Problem) -> Kernel:
-        is_one_word = problem.kind == "boolean" and len(problem.y) <= WORD
-        return wrong_rows_of_tree if is_one_word else super()._evaluator(problem)
+    def _own_steps(self) -> dict[str, Callable[..., Any]]:
+        return super()._own_steps() | ({"mate": self.crossover} if self.crossover else {})
+
+    def _evaluator(self, step: Kernel, rows: int) -> Kernel:
+        return wrong_rows_of_tree if step is wrong_rows and rows <= WORD else step
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -122,24 +143,35 @@ class GEP(_WithPopulation):
     def __post_init__(self) -> None:
         super().__post_init__()
         self._check_counts(1, "head_length", "genes", "max_transposon")
-        check_choice("linker", self.linker, [None, *(function.name for function in FUNCTIONS if function.arity == 2)])
+        if self.pset is None:
+            check_choice("linker", self.linker, [None, *(each.name for each in FUNCTIONS if each.arity == 2)])
 
-    def _linker(self, problem: Problem) -> int:
-        return SYMBOLS[self.linker or ("or_" if problem.kind == "boolean" else "add")]
-
-    def _alphabet(self, problem: Problem, seed: int) -> Alphabet:
-        alphabet = super()._alphabet(problem, seed)
-        if self.genes > 1 and self._linker(problem) not in alphabet.functions:
-            name = FUNCTIONS[self._linker(problem)].name
-            raise ValueError(f"The linker {name!r} is not among the functions: add it, or choose another linker")
-        return alphabet
+    def _linker(self, problem: AnyProblem) -> int:
+        """Return the symbol of the function that joins the genes."""
+        if self.pset is None:
+            linkers = {name: SYMBOLS[name] for name in self._function_names(problem)}
+        else:
+            root = self.pset.ret
+            linkers = {
+                node.name: symbol
+                for symbol, node in enumerate(nodes_of(self.pset.primitives))
+                if node.arity == 2 and issubclass(node.ret, root) and all(issubclass(root, each) for each in node.args)
+            }
+        is_boolean = problem.kind == "boolean" or (self.pset is not None and self.pset.ret is bool)
+        name = self.linker or ("or_" if is_boolean else "add")
+        if self.genes > 1 and name not in linkers:
+            raise ValueError(
+                f"The linker {name!r} is not among the functions that can join two genes: "
+                "add it, choose another linker, or set genes=1"
+            )
+        return linkers.get(name, 0)
 
     def _operators(self) -> tuple[Any, Any, Any]:
         return genes.recombine, genes.mutate_and_transpose, SELECTIONS[self.selection]
 
-    def _derived_settings(self, problem: Problem) -> dict[str, Any]:
+    def _derived_settings(self, problem: AnyProblem) -> dict[str, Any]:
         return super()._derived_settings(problem) | {
-            "max_length": self.genes * (2 * self.head_length + 1),
+            "max_length": self.genes * (self._max_arity() * self.head_length + 1),
             "linker": self._linker(problem),
             "symbol_mutation_rate": self.mutation_rate,
             "crossover_rate": 1.0,
@@ -157,7 +189,7 @@ class _Lineage(EvolutionarySystem):
         super().__post_init__()
         self._check_counts(1, "max_evaluations")
 
-    def _derived_settings(self, problem: Problem) -> dict[str, Any]:
+    def _derived_settings(self, problem: AnyProblem) -> dict[str, Any]:
         return {"budget": self.max_evaluations, "tournament_size": 2}
 
 
@@ -179,13 +211,16 @@ class CGP(_Lineage):
     def _operators(self) -> tuple[Any, Any, Any]:
         return graphs.one_point_crossover, graphs.point_mutation, tournament
 
-    def _derived_settings(self, problem: Problem) -> dict[str, Any]:
-        length = graphs.NODE_GENES * self.nodes + 1
+    def _spare_symbols_end(self, max_length: int) -> None:
+        """A graph's genes are integers, so no step can bring in a constant."""
+
+    def _derived_settings(self, problem: AnyProblem) -> dict[str, Any]:
+        length = (1 + self._max_arity()) * self.nodes + 1
         mutated = max(1, round(self.mutation_rate * length))
         return super()._derived_settings(problem) | {"max_length": length, "mutated_genes": mutated}
 
     def _evolve(self, search: Search) -> None:
-        search.call(one_plus_lambda, search.population(CHILD + 1))
+        search.follow_lineage(one_plus_lambda)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -199,7 +234,7 @@ class SIHC(_Lineage, _OnTrees):
         self._check_counts(0, "max_mutations")
 
     def _operators(self) -> tuple[Any, Any, Any]:
-        return trees.subtree_crossover, _TREE_MUTATIONS[self.mutation], tournament
+        return *self._tree_operators(), tournament
 
     def _evolve(self, search: Search) -> None:
-        search.call(climb, search.population(CHILD + 1))
+        search.follow_lineage(climb)

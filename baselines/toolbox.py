@@ -10,7 +10,7 @@ from deap import base, gp, tools
 from mgp.baselines.encodings import Encoding, GeneList
 from mgp.baselines.layout import SYMBOL, Steps, empty_population
 from mgp.baselines.program import Program
-from mgp.baselines.scoring import lay_out
+from mgp.baselines.scorers import NO_CASE_ERRORS, CustomProblem, CustomScorer, TableScorer
 from mgp.baselines.selection import lexicase
 from mgp.operators.convention import GLOBAL_RANDOM
 from mgp.problems.problem import Problem
@@ -28,17 +28,28 @@ class Toolbox(base.Toolbox):
     Called from Python, the steps obey `random.seed` as DEAP's do. They return new individuals.
     """
 
-    def __init__(self, problem: Problem, encoding: Encoding, steps: Steps) -> None:
+    def __init__(
+        self,
+        system: Any,
+        problem: Problem | CustomProblem,
+        seed: int,
+        encoding: Encoding,
+        scorer: TableScorer | CustomScorer,
+        steps: Steps,
+    ) -> None:
         super().__init__()
-        self.problem = problem
-        self.encoding = encoding
-        self.steps = steps
-        self.cases = lay_out(problem, encoding.alphabet.constants, encoding.settings.max_length)
+        self.system, self.problem, self.seed = system, problem, seed
+        self.encoding, self.scorer, self.steps = encoding, scorer, steps
         for name in (*DEAP_NAMES.values(), "population", "compile"):
             self.register(name, getattr(self, f"_{name}"))
 
+    def __reduce__(self) -> tuple:
+        """The tables are large and hold addresses, so they are made again."""
+        registered = {name: each for name, each in vars(self).items() if name not in ("encoding", "scorer", "steps")}
+        return self.system.toolbox, (self.problem, self.seed), registered
+
     @property
-    def pset(self) -> gp.PrimitiveSet:
+    def pset(self) -> gp.PrimitiveSetTyped:
         return self.encoding.alphabet.pset
 
     def is_replaced(self, name: str) -> bool:
@@ -48,7 +59,7 @@ class Toolbox(base.Toolbox):
     def _make(self, step: Callable[..., int], parents: Sequence[Any], state: np.ndarray) -> GeneList:
         genomes = [self.encoding.encode(parent) for parent in parents]
         # DEAP's operators may have let a tree grow past the limit.
-        out = np.empty(max([self.encoding.settings.max_length, *map(len, genomes)]), SYMBOL)
+        out = np.empty(max([self.encoding.max_length, *map(len, genomes)]), SYMBOL)
         return self.encoding.decode(out[: step(*genomes, out, self.encoding.settings, state)])
 
     def _individual(self, rng: Random = GLOBAL_RANDOM) -> GeneList:
@@ -69,7 +80,10 @@ class Toolbox(base.Toolbox):
         if not individuals:
             raise ValueError("There are no individuals to select from")
         by_cases = self.steps.select is lexicase
-        population, chosen = empty_population(len(individuals), 0, self.cases.rows * by_cases), np.empty(k, np.int64)
+        population, chosen = (
+            empty_population(len(individuals), 0, self.scorer.cases.rows * by_cases),
+            np.empty(k, np.int64),
+        )
         for index, individual in enumerate(individuals):
             population.errors[index] = individual.fitness.values[0]
             if by_cases:
@@ -92,14 +106,14 @@ class Toolbox(base.Toolbox):
 
     def _score(self, individual: Any, case_errors: np.ndarray) -> float:
         genome = self.encoding.encode(individual)
-        if len(genome) > self.encoding.settings.max_length:
+        if len(genome) > self.encoding.max_length:
             case_errors[:] = np.inf
             return np.inf
-        return self.steps.evaluate.entry(genome, self.encoding.code(genome), self.cases, case_errors)
+        return self.scorer.error(genome, self.encoding.code(genome), case_errors)
 
     def _evaluate(self, individual: Any) -> tuple[float]:
         """Return the error, which is infinite for a tree that is over the size limit."""
-        return (self._score(individual, np.empty(0, np.float32)),)
+        return (self._score(individual, NO_CASE_ERRORS),)
 
     def _compile(self, individual: Any) -> Program:
-        return Program(self.encoding.code(self.encoding.encode(individual)), self.encoding.alphabet)
+        return self.encoding.alphabet.program(self.encoding.code(self.encoding.encode(individual)))

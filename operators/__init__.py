@@ -4,6 +4,7 @@ Operators return new individuals and leave their arguments unchanged, so use wha
 do. They draw from the `random` module unless they are given a generator as ``rng``.
 """
 
+from mgp.operators.convention import by_branch
 from mgp.operators.crossover import cx_dimension, cx_subtree
 from mgp.operators.feedback import Feedback, feedback_probabilities
 from mgp.operators.mutation import mut_delete, mut_delete_dimension, mut_insert, mut_insert_dimension, mut_point
@@ -15,6 +16,7 @@ from mgp.program.individual import Limits
 __all__ = [
     "Feedback",
     "Limits",
+    "by_branch",
     "cx_dimension",
     "cx_residual",
     "cx_stagewise",

@@ -8,10 +8,11 @@ import copy
 import inspect
 import random
 from bisect import bisect
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from functools import partial, wraps
 from itertools import accumulate
-from typing import Any, cast
+from typing import Any, TypeVar, cast
 
 import numpy as np
 from deap import gp
@@ -22,11 +23,27 @@ from mgp.operators.feedback import Feedback
 GLOBAL_RANDOM = cast(random.Random, random)
 
 Trees = list[Any]
+Operator = TypeVar("Operator", bound=Callable[..., Any])
+
+
+def nodes_of(by_type: Mapping[type, list[Any]]) -> list[Any]:
+    """Return each node of a set's `primitives` or `terminals` once, although it is listed under every supertype."""
+    return list({id(node): node for nodes in by_type.values() for node in nodes}.values())
+
+
+def defined_functions(pset: gp.PrimitiveSetTyped) -> list[str]:
+    """Name the ADFs that a set calls. Its context lacks them, or holds what `gp.compileADF` last made."""
+
+    def is_evolved(name: str) -> bool:
+        return name not in pset.context or getattr(pset.context[name], "__globals__", {}).get("__builtins__", 0) is None
+
+    return [node.name for node in nodes_of(pset.primitives) if is_evolved(node.name)]
 
 
 def _child(parent: Trees, trees: Sequence[Any]) -> Trees:
     """Make an individual of the parent's class. The trees are copied, since DEAP's own operators edit in place."""
-    child = type(parent)([copy.deepcopy(tree) for tree in trees])
+    is_tree = isinstance(parent, gp.PrimitiveTree)
+    child = type(parent)(trees[0] if is_tree else [copy.deepcopy(tree) for tree in trees])
     if hasattr(parent, "fitness") and not hasattr(child, "fitness"):
         child.fitness = type(parent.fitness)()  # type: ignore[attr-defined]
     return child
@@ -37,18 +54,52 @@ def _check_call(parents: Sequence[Trees], options: dict[str, Any]) -> None:
         raise TypeError(f"feedback must be such as Feedback(gamma=0.5), not {options['feedback']!r}")
     if not hasattr(options.get("rng", random), "randrange"):
         raise TypeError(f"rng must be a random.Random, not {options['rng']!r}")
-    for parent in parents:
-        if isinstance(parent, gp.PrimitiveTree):
-            raise TypeError("This operator varies an individual that is a list of trees, but was given a single tree")
-        if not len(parent):
-            raise ValueError("This operator varies an individual that is a list of trees, but was given an empty one")
+    if not all(map(len, parents)):
+        raise ValueError("This operator varies a tree or a list of trees, but was given an empty one")
+    if len({isinstance(parent, gp.PrimitiveTree) for parent in parents}) > 1:
+        raise TypeError("One parent is a single tree, and the other a list of trees")
+
+
+def _refuse_adfs(parents: Sequence[Trees], pset: Any) -> None:
+    """The trees of a list are taken as features, which may change places. Without its set, an ADF has only its name."""
+    trees = [tree for parent in parents for tree in parent if isinstance(tree, gp.PrimitiveTree)]
+    names = [node.name for tree in trees for node in tree if type(node) is gp.Primitive and node.name[:3] == "ADF"]
+    for each in pset if isinstance(pset, list | tuple) else [pset]:
+        names += defined_functions(each) if type(each) in (gp.PrimitiveSet, gp.PrimitiveSetTyped) else []
+    if names:
+        raise ValueError(
+            f"This individual has an ADF, {names[0]!r}, so its trees are not interchangeable. "
+            "Wrap the operator as by_branch(operator, psets)"
+        )
+
+
+def _children(
+    child_trees: Callable[..., Trees], parents: Sequence[Trees], args: tuple, kwargs: dict[str, Any]
+) -> tuple:
+    """Return a child of each parent. A bare tree is varied as the only feature of an individual."""
+    _check_call(parents, kwargs)
+    is_tree = isinstance(parents[0], gp.PrimitiveTree)
+    if not is_tree:
+        _refuse_adfs(parents, kwargs.get("pset", args[0] if args else None))
+    elif getattr(child_trees, "varies_features", False):
+        raise TypeError(f"{child_trees.__name__} varies a list of trees, but was given a single tree")
+    given = [[parent] for parent in parents] if is_tree else list(parents)
+    orders = (given, given[::-1])
+    return tuple(
+        _child(parent, child_trees(*order, *args, **kwargs)) for parent, order in zip(parents, orders, strict=False)
+    )
+
+
+def on_features(child_trees: Operator) -> Operator:
+    """Mark an operator that adds, drops or swaps whole trees, and so has nothing to do on a single one."""
+    vars(child_trees)["varies_features"] = True
+    return child_trees
 
 
 def mutation(child_trees: Callable[..., Trees]) -> Callable[..., tuple[Trees]]:
     @wraps(child_trees)
     def mutate(individual: Trees, *args: Any, **kwargs: Any) -> tuple[Trees]:
-        _check_call([individual], kwargs)
-        return (_child(individual, child_trees(individual, *args, **kwargs)),)
+        return _children(child_trees, [individual], args, kwargs)
 
     vars(mutate)["child_trees"] = child_trees
     return mutate
@@ -57,34 +108,59 @@ def mutation(child_trees: Callable[..., Trees]) -> Callable[..., tuple[Trees]]:
 def crossover(child_trees: Callable[..., Trees]) -> Callable[..., tuple[Trees, Trees]]:
     @wraps(child_trees)
     def mate(first: Trees, second: Trees, *args: Any, **kwargs: Any) -> tuple[Trees, Trees]:
-        _check_call([first, second], kwargs)
-        return (
-            _child(first, child_trees(first, second, *args, **kwargs)),
-            _child(second, child_trees(second, first, *args, **kwargs)),
-        )
+        return _children(child_trees, [first, second], args, kwargs)
 
     vars(mate)["child_trees"] = child_trees
     return mate
 
 
-def seeded(step: Callable[..., Any]) -> Callable[..., Any]:
-    """Make any toolbox step take an ``rng``.
+def by_branch(operator: Callable[..., tuple], psets: Sequence[gp.PrimitiveSetTyped]) -> Callable[..., tuple]:
+    """Make an operator on single trees vary individuals with ADFs, whose trees belong to `psets` in that order.
 
-    A step with no such parameter may draw from the global generators, so they are seeded for it and then put back.
-    So may a decorator, whatever the signature of the step that it wraps.
+    It varies one branch, drawn at random and the same in both parents, and gets that branch's set if it takes a `pset`.
     """
-    if not hasattr(step, "__wrapped__") and "rng" in inspect.signature(step).parameters:
+    takes_pset = "pset" in inspect.signature(operator).parameters
+
+    def vary(*parents: Trees, **options: Any) -> tuple:
+        if any(isinstance(parent, gp.PrimitiveTree) or len(parent) != len(psets) for parent in parents):
+            raise ValueError(f"An individual must be a list of {len(psets)} trees, one for each primitive set")
+        branch = options.get("rng", random).randrange(len(psets))
+        own = {"pset": psets[branch]} if takes_pset else {}
+        varied = operator(*(copy.deepcopy(parent[branch]) for parent in parents), **own, **options)
+        return tuple(
+            _child(parent, [*parent[:branch], tree, *parent[branch + 1 :]])
+            for parent, tree in zip(parents, varied, strict=True)
+        )
+
+    return vary
+
+
+@contextmanager
+def seeded_globals(seed: int) -> Iterator[None]:
+    """Seed the generators of `random` and `numpy.random`, and put their state back afterwards."""
+    python_state, numpy_state = random.getstate(), np.random.get_state()  # noqa: NPY002
+    random.seed(seed)
+    np.random.seed(random.getrandbits(32))  # noqa: NPY002
+    try:
+        yield
+    finally:
+        random.setstate(python_state)
+        np.random.set_state(numpy_state)  # noqa: NPY002
+
+
+def takes_rng(step: Callable[..., Any]) -> bool:
+    """A decorator may draw from the global generators, whatever the signature of the step that it wraps."""
+    return not hasattr(step, "__wrapped__") and "rng" in inspect.signature(step).parameters
+
+
+def seeded(step: Callable[..., Any]) -> Callable[..., Any]:
+    """Make any toolbox step take an ``rng``. For one with no such parameter, it seeds the global generators."""
+    if takes_rng(step):
         return step
 
     def call(*args: Any, rng: random.Random) -> Any:
-        python_state, numpy_state = random.getstate(), np.random.get_state()  # noqa: NPY002
-        random.seed(rng.getrandbits(64))
-        np.random.seed(rng.getrandbits(32))  # noqa: NPY002
-        try:
+        with seeded_globals(rng.getrandbits(64)):
             return step(*args)
-        finally:
-            random.setstate(python_state)
-            np.random.set_state(numpy_state)  # noqa: NPY002
 
     return call
 

@@ -2,7 +2,7 @@
 
 from random import Random
 
-from mgp.operators.convention import GLOBAL_RANDOM, Trees, crossover
+from mgp.operators.convention import GLOBAL_RANDOM, Trees, crossover, on_features
 from mgp.operators.editing import grafted, replaced
 from mgp.operators.feedback import Feedback
 from mgp.program.individual import Limits
@@ -24,6 +24,7 @@ def cx_subtree(
 
 
 @crossover
+@on_features
 def cx_dimension(first: Trees, second: Trees, feedback: Feedback = Feedback(), rng: Random = GLOBAL_RANDOM) -> Trees:
     """Replace a feature of each parent with a feature of the other."""
     return replaced(first, feedback.pick(first, rng), rng.choice(second))

@@ -4,7 +4,7 @@ from random import Random
 
 from deap import gp
 
-from mgp.operators.convention import GLOBAL_RANDOM, Trees, mutation
+from mgp.operators.convention import GLOBAL_RANDOM, Trees, mutation, on_features
 from mgp.operators.editing import grafted, replaced, without
 from mgp.operators.feedback import Feedback
 from mgp.program.grammar import Grammar
@@ -63,6 +63,7 @@ def mut_delete(
 
 
 @mutation
+@on_features
 def mut_insert_dimension(
     individual: Trees, pset: gp.PrimitiveSetTyped, limits: Limits = Limits(), rng: Random = GLOBAL_RANDOM
 ) -> Trees:
@@ -74,6 +75,7 @@ def mut_insert_dimension(
 
 
 @mutation
+@on_features
 def mut_delete_dimension(individual: Trees, feedback: Feedback = Feedback(), rng: Random = GLOBAL_RANDOM) -> Trees:
     """Remove a feature, unless it is the last."""
     return without(individual, feedback.pick(individual, rng)) if len(individual) > 1 else list(individual)

@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 
 from mgp.engine.linear import RIDGE
 from mgp.engine.scoring import correlate, standardise_all
-from mgp.operators.convention import GLOBAL_RANDOM, Trees, crossover
+from mgp.operators.convention import GLOBAL_RANDOM, Trees, crossover, on_features
 from mgp.operators.editing import replaced
 from mgp.operators.feedback import Feedback
 
@@ -21,6 +21,7 @@ Outputs = Callable[[Any], ArrayLike]
 
 
 @crossover
+@on_features
 def cx_residual(
     first: Trees,
     second: Trees,
@@ -41,6 +42,7 @@ def cx_residual(
 
 
 @crossover
+@on_features
 def cx_stagewise(
     first: Trees,
     second: Trees,

@@ -4,6 +4,7 @@ On a few dozen rows, a loop that LLVM vectorises by itself spends longer checkin
 """
 
 import inspect
+import math
 from collections.abc import Callable, Mapping
 from functools import partialmethod
 from typing import Any
@@ -60,6 +61,18 @@ class Lanes:
     def __truediv__(self, other: "Lanes | float") -> "Lanes":
         return self._binary("fdiv", "sdiv", other)
 
+    def __and__(self, other: "Lanes | int") -> "Lanes":
+        return self._new(self.builder.and_(self.value, self._operand(other)))
+
+    def __or__(self, other: "Lanes | int") -> "Lanes":
+        return self._new(self.builder.or_(self.value, self._operand(other)))
+
+    def __xor__(self, other: "Lanes | int") -> "Lanes":
+        return self._new(self.builder.xor(self.value, self._operand(other)))
+
+    def __invert__(self) -> "Lanes":
+        return self._new(self.builder.not_(self.value))
+
     def __lshift__(self, places: int) -> "Lanes":
         return self._new(self.builder.shl(self.value, self._operand(places)))
 
@@ -78,12 +91,28 @@ class Lanes:
     def __gt__(self, other: "Lanes | float") -> "Lanes":
         return self._compare(">", other)
 
+    def __le__(self, other: "Lanes | float") -> "Lanes":
+        return self._compare("<=", other)
+
+    equals = partialmethod(_compare, "==")
+    floor = partialmethod(_call, "floor")
+    copysign = partialmethod(_call, "copysign")
     sqrt = partialmethod(_call, "sqrt")
     rint = partialmethod(_call, "rint")
     times_plus = partialmethod(_call, "fma")  # Rounds only once.
 
     def where(self, then: "Lanes | float", otherwise: "Lanes | float") -> "Lanes":
         return self._new(self.builder.select(self.value, self._operand(then), self._operand(otherwise)))
+
+    def in_libm(self, name: str, *others: "Lanes") -> "Lanes":
+        """Apply the C library's function to one lane at a time, which rounds exactly as Python's `math` does."""
+        builder, result = self.builder, ir.Constant(_REALS, None)
+        signature = ir.FunctionType(ir.DoubleType(), [ir.DoubleType()] * (1 + len(others)))
+        function = cgutils.get_or_insert_function(builder.module, signature, name)
+        for lane in map(cgutils.int32_t, range(_WIDTH)):
+            arguments = [builder.extract_element(each.value, lane) for each in (self, *others)]
+            result = builder.insert_element(result, builder.call(function, arguments), lane)
+        return self._new(result)
 
     def reinterpret(self) -> "Lanes":
         """Read the bits of doubles as integers, or those of integers as doubles."""
@@ -111,6 +140,18 @@ class Lanes:
         return gathered
 
 
+def aligned_zeros(*shape: int) -> np.ndarray:
+    """Allocate zeros from the start of a cache line, so that no vector straddles two."""
+    size = math.prod(shape)
+    spare = np.zeros(size + 8)
+    return spare[-spare.ctypes.data % 64 // 8 :][:size].reshape(shape)
+
+
+def in_blocks(columns: np.ndarray, lanes: int) -> np.ndarray:
+    """Cut each column into blocks of so many rows, repeating its last row to fill the last block."""
+    return np.pad(columns, ((0, 0), (0, -columns.shape[1] % lanes)), "edge").reshape(len(columns), -1, lanes)
+
+
 def _emit_block(builder: ir.IRBuilder, formula: Callable[..., Lanes], sources: list[ir.Value], out: ir.Value) -> None:
     used = sources[: len(inspect.signature(formula).parameters)]
     for part in map(cgutils.int32_t, range(BLOCK_ROWS // _WIDTH)):
@@ -118,16 +159,20 @@ def _emit_block(builder: ir.IRBuilder, formula: Callable[..., Lanes], sources: l
         builder.store(formula(*operands).value, builder.gep(out, [part]), align=8)
 
 
-def block_switch(formulas: Mapping[int, Callable[..., Lanes]]) -> Any:
+def block_switch(formulas: Mapping[int, Callable[..., Lanes]], *, in_parts: bool = False) -> Any:
     """Make ``apply(number, left, right, out)``, with which compiled code runs a formula of one or two arguments.
 
-    It reads and writes the first `BLOCK_ROWS` doubles of each array, and checks no length.
+    It reads and writes the first `BLOCK_ROWS` doubles of each array, and checks no length. With `in_parts` it is
+    ``apply(number, part, a, b, c, out)``, for up to three arguments and the block that has the number `part`.
     """
 
     def emit(context: Any, builder: ir.IRBuilder, signature: Any, arguments: list[ir.Value]) -> None:
+        start = builder.mul(arguments[1], cgutils.intp_t(BLOCK_ROWS)) if in_parts else cgutils.intp_t(0)
         *sources, out = (
-            builder.bitcast(context.make_array(kind)(context, builder, array).data, _REALS.as_pointer())
-            for kind, array in zip(signature.args[1:], arguments[1:], strict=True)
+            builder.bitcast(
+                builder.gep(context.make_array(kind)(context, builder, array).data, [start]), _REALS.as_pointer()
+            )
+            for kind, array in zip(signature.args[1 + in_parts :], arguments[1 + in_parts :], strict=True)
         )
         done = builder.append_basic_block("done")
         switch = builder.switch(arguments[0], done)
@@ -141,4 +186,7 @@ def block_switch(formulas: Mapping[int, Callable[..., Lanes]]) -> Any:
     def apply(typing_context: Any, number: Any, left: Any, right: Any, out: Any) -> tuple:
         return types.void(number, left, right, out), emit
 
-    return intrinsic(apply)
+    def apply_to_part(typing_context: Any, number: Any, part: Any, a: Any, b: Any, c: Any, out: Any) -> tuple:
+        return types.void(number, types.intp, a, b, c, out), emit
+
+    return intrinsic(apply_to_part if in_parts else apply)

@@ -1,5 +1,6 @@
 """The operators in a project that knows nothing of mgp: `creator` classes, its own primitives, DEAP's own loops."""
 
+import copy
 import operator
 import random
 import subprocess
@@ -12,9 +13,11 @@ from deap import algorithms, base, creator, gp
 
 from mgp import operators
 from mgp.operators import Feedback, Limits
+from tests.baselines.sets import is_well_typed
 
 creator.create("TheirMerit", base.Fitness, weights=(1.0, -1.0))
 creator.create("TheirTree", gp.PrimitiveTree)
+creator.create("TheirProgram", gp.PrimitiveTree, fitness=creator.TheirMerit)
 creator.create("Theirs", list, fitness=creator.TheirMerit)
 
 X = np.random.default_rng(0).uniform(-2, 2, (3, 60))
@@ -121,13 +124,62 @@ def test_children_keep_their_classes_types_and_limits(make_pset):
             assert 1 <= len(child) <= LIMITS.max_features
             for tree in child:
                 assert type(tree) is creator.TheirTree and tree.height <= LIMITS.max_depth
-                slots = [pset.ret]
-                for node in tree:
-                    assert issubclass(node.ret, slots.pop())
-                    slots += reversed(getattr(node, "args", ()))
-                    seen.add(node.name)
-                assert not slots
+                assert is_well_typed(tree, pset)
+                seen.update(node.name for node in tree)
     assert seen == set(pset.mapping)
+
+
+@pytest.mark.parametrize("make_pset", [untyped, typed])
+def test_the_tree_operators_take_bare_trees(make_pset):
+    pset, seen = make_pset(), set()
+    random.seed(0)
+    mutations = [partial(each, pset=pset) for each in (operators.mut_point, operators.mut_delete)]
+    mutations += [partial(operators.mut_insert, pset=pset, limits=LIMITS)] * 2
+    for step in range(500):
+        if step % 10 == 0:
+            grown = (operators.mut_insert_dimension(inputs_alone(pset), pset, LIMITS)[0] for _ in range(2))
+            parents = [creator.TheirProgram(features[-1]) for features in grown]
+        parents[0].fitness.values, before = (1, 1), copy.deepcopy(parents)
+        children = [random.choice(mutations)(each)[0] for each in operators.cx_subtree(*parents, limits=LIMITS)]
+        assert parents == before
+        for child in (parents := children):
+            assert type(child) is creator.TheirProgram and not child.fitness.valid
+            assert child.height <= LIMITS.max_depth and is_well_typed(child, pset)
+            seen.update(node.name for node in child)
+    assert seen == set(pset.mapping)
+
+
+def with_an_adf(name):
+    main, branch = untyped(), gp.PrimitiveSet(name, 2, prefix="given")
+    branch.addPrimitive(operator.sub, 2)
+    main.addADF(branch)
+    texts = f"{name}(ARG0, sin(ARG2))", "sub(given0, given1)"
+    return [main, branch], creator.Theirs(map(gp.PrimitiveTree.from_string, texts, [main, branch]))
+
+
+def test_individuals_with_adfs_are_varied_by_branch():
+    psets, parent = with_an_adf("ADF0")
+    random.seed(0)
+    mate = operators.by_branch(operators.cx_subtree, psets)
+    mutations = [operators.by_branch(each, psets) for each in (operators.mut_insert, gp.mutNodeReplacement)]
+    parents, branches, before = [parent, parent], set(), copy.deepcopy(parent)
+    for _ in range(60):
+        parents = [random.choice(mutations)(each)[0] for each in mate(*parents)]
+        for child in parents:
+            assert type(child) is creator.Theirs and np.isfinite(gp.compileADF(child, psets)(*X)).all()
+            branches.add(str(child[1]))
+    assert len(branches) > 10 and parent == before
+
+
+@pytest.mark.parametrize("name", ["ADF0", "helper"])
+def test_individuals_with_adfs_are_otherwise_refused(name):
+    psets, parent = with_an_adf(name)
+    attempts = [partial(operators.mut_point, parent, psets[0]), partial(operators.mut_insert, parent, pset=psets)]
+    attempts += [partial(operators.cx_subtree, parent, parent)] * (name == "ADF0")
+    for attempt in attempts * 2:
+        with pytest.raises(ValueError, match=f"ADF, '{name}'.*by_branch"):
+            attempt()
+        gp.compileADF(parent, psets)  # It writes into the sets.
 
 
 def test_feedback_reads_their_coefficients():
@@ -147,8 +199,10 @@ def test_lexicase_follows_each_weight_and_sees_small_differences_of_large_values
 
 def test_misuse_is_named():
     pset = untyped()
-    with pytest.raises(TypeError, match="single tree"):
-        operators.mut_point(inputs_alone(pset)[0], pset)
+    with pytest.raises(TypeError, match="mut_insert_dimension varies a list of trees"):
+        operators.mut_insert_dimension(inputs_alone(pset)[0], pset)
+    with pytest.raises(TypeError, match="One parent is a single tree"):
+        operators.cx_subtree(inputs_alone(pset), inputs_alone(pset)[0])
     with pytest.raises(ValueError, match="empty"):
         operators.cx_dimension(inputs_alone(pset), creator.Theirs())
     with pytest.raises(TypeError, match="Feedback"):
