@@ -10,10 +10,10 @@ from pathlib import Path
 
 from benchmarks import performance_tables as tables
 from benchmarks import performance_uses as uses
-from benchmarks.performance_data import CLASSES, load_bench
+from benchmarks.performance_data import CLASSES, NEED_DATA, PAPERS, SHIPPED, load_bench
 from mgp import Study
 from mgp.baselines import AR
-from mgp.performance import Advisor, UnfamiliarProblemWarning
+from mgp.performance import UnfamiliarProblemWarning
 from mgp.performance.record import extend_scores
 from mgp.performance.scores import DATA
 from mgp.threads import one_thread
@@ -21,7 +21,7 @@ from mgp.threads import one_thread
 
 def ship(bench):
     """Refit the models of ``mgp advise``. They never see a validation problem."""
-    Advisor.from_scores(bench.scores, bench.training, bench.measure).save(DATA / f"{bench.kind}-advisor.npz")
+    uses.trained(bench).save(DATA / f"{bench.kind}-advisor.npz")
 
 
 PARTS = {
@@ -29,9 +29,13 @@ PARTS = {
     "targets": tables.targets,
     "many-runs": tables.many_runs,
     "training-runs": tables.training_runs,
+    "distances": tables.distances,
+    "gates": tables.gates,
+    "landmarks": tables.landmarks,
     "per-day": tables.per_day,
     "feat": tables.feat,
     "choice": uses.choice,
+    "shipped": uses.shipped,
     "cost": uses.cost,
     "pictures": uses.pictures,
     "ship": ship,
@@ -49,15 +53,19 @@ def extend(bench, options):
         study = Study(options.scratch / f"{bench.kind}.db", chosen, problems, runs)
         new += extend_scores(bench.path, study, options.jobs)
     print(f"{bench.kind}: {new:,} new runs")
-    if bench.kind in CLASSES:
+    if bench.kind in SHIPPED:
         ship(bench)
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--show", nargs="*", choices=PARTS, default=["table", "targets"])
-    parser.add_argument("--classes", nargs="+", choices=[*CLASSES, "wind", "curves"], default=CLASSES)
-    parser.add_argument("--data", type=Path, help="for wind, a folder of GSOD files; for curves, a file of one a line")
+    parser.add_argument("--classes", nargs="+", choices=CLASSES, default=PAPERS)
+    parser.add_argument(
+        "--data",
+        type=Path,
+        help="wind: a folder of GSOD files; curves: a file of one a line; real: the folder of tables/, regression/",
+    )
     parser.add_argument("--runs", type=int, help="of each system on each problem; the paper has 100, and 10 for wind")
     parser.add_argument("--systems", nargs="+", metavar="NAME", help="run only these")
     parser.add_argument("--first", type=int, default=0, help="run only from this problem on")
@@ -67,7 +75,7 @@ def main():
     options = parser.parse_args()
     warnings.simplefilter("ignore", UnfamiliarProblemWarning)  # Every problem is scored, and "choice" counts these.
     for kind in options.classes:
-        if kind not in CLASSES and not options.data:
+        if kind in NEED_DATA and not options.data:
             parser.error(f"{kind} needs --data")
         bench = load_bench(kind, options.data)
         if unknown := set(options.systems or ()) - set(bench.systems):

@@ -1,21 +1,31 @@
 """The problems and recorded scores of each class, and the figures that Graff, Poli and Flores (2013) report."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from benchmarks.protocol import SEEDS, find_sets, is_friedman, read_set
 from mgp.baselines import paper_systems
 from mgp.performance import excess_noise, summarise
 from mgp.performance.accuracy import PAPER_RUNS
+from mgp.performance.reading import read_problem
 from mgp.performance.scores import DATA, read_scores, usual_measure
-from mgp.problems import rational_problem
+from mgp.problems import RegressionProblem, rational_problem, suite, varied_problems
+from mgp.problems.suites import SUITES
+from mgp.problems.varied import ROWS, TEST_ROWS
 from mgp.studies import paper
 
-CLASSES = ("boolean", "rational")
+PAPERS = ("boolean", "rational")
+SHIPPED = (*PAPERS, "tables")
+NEED_DATA = ("wind", "curves", "real")
+CLASSES = (*SHIPPED, "xor", "fresh", "suites", *NEED_DATA)
+_TRAINED_AS = {"fresh": "rational", "real": "tables", "suites": "tables"}  # These only have other validation problems.
 FOUR = ["gp-roulette-x90-m0", "gp-tournament-x90-m0", "gep-tournament", "sihc-subtree-500"]
 FIGURE_1 = FOUR[0]
+ON_TABLES = ["gp-tournament-x90-m0", "sihc-subtree-1000"]
+WITH_XOR = ("and_", "or_", "xor", "not_")
 
 # Validation RSE of the indicator model and of Eq. 1. Table 8 has Boolean and then rational; we lack its row for CGP.
 TABLE_8 = {
@@ -72,7 +82,12 @@ class Bench:
 
     @property
     def path(self):
-        return DATA / f"{self.kind}-scores.csv.gz"
+        return DATA / f"{_TRAINED_AS.get(self.kind, self.kind)}-scores.csv.gz"
+
+    @property
+    def compared(self):
+        """The systems whose figures are averaged."""
+        return FOUR if len(self.systems) > len(FOUR) else list(self.systems)
 
     @property
     def scores(self):
@@ -80,12 +95,14 @@ class Bench:
 
     @property
     def measure(self):
-        return usual_measure(next(iter(self.problems.values())))
+        return usual_measure(*self.problems.values())
 
     def published(self, system):
         if self.kind == "wind":
             return TABLE_9[system]
-        row = TABLE_8.get(system, (np.nan,) * 4)
+        if system not in TABLE_8 or self.kind in ("xor", "tables", "real", "suites"):
+            return np.nan, np.nan
+        row = TABLE_8[system]
         return row[:2] if self.kind == "boolean" else row[2:]
 
     def sample(self, system, problems, runs=PAPER_RUNS):
@@ -101,18 +118,69 @@ class Bench:
 
 
 def load_bench(kind, data=None):
-    if kind == "wind":
-        problems = paper.wind_problems(data)
-        # Station numbers follow geography, so the first ones would be a few regions.
-        order, cut = np.random.default_rng(2013).permutation(list(problems)).tolist(), 160
-    else:
-        if kind == "curves":
-            problems = {f"curve-{index:04}": rational_problem(row) for index, row in enumerate(np.loadtxt(data))}
-        else:
-            problems = paper.boolean_problems() if kind == "boolean" else paper.rational_problems()
-        order, cut = list(problems), 500
+    problems, cut = _problems(kind, data), 500
+    order = list(problems)
+    if kind == "wind":  # Station numbers follow geography, so the first ones would be a few regions.
+        order, cut = np.random.default_rng(2013).permutation(order).tolist(), 160
     training, validation = ({name: problems[name] for name in names} for names in (order[:cut], order[cut:]))
-    return Bench(kind, paper.wind_systems() if kind == "wind" else paper_systems(), problems, training, validation)
+    return Bench(kind, _systems(kind), problems, training, validation)
+
+
+def _systems(kind):
+    systems = paper_systems()
+    match kind:
+        case "wind":
+            return paper.wind_systems()
+        case "xor":
+            return {name: replace(systems[name], functions=WITH_XOR) for name in FOUR[1:]}
+        case "fresh":
+            return {name: systems[name] for name in FOUR}
+        case "tables" | "real" | "suites":
+            return {name: systems[name] for name in ON_TABLES}
+    return systems
+
+
+def _problems(kind, data):
+    match kind:
+        case "boolean":
+            return paper.boolean_problems()
+        case "xor":
+            return paper.boolean_problems(800)
+        case "rational":
+            return paper.rational_problems()
+        case "fresh":
+            drawn = list(paper.rational_problems(1400).items())
+            return dict(drawn[:500] + drawn[paper.PROBLEMS :])
+        case "tables":
+            return varied_problems()
+        case "real":
+            return varied_problems(500) | _public_tables(data)
+        case "suites":
+            return varied_problems(500) | {name: _shortened(each, each.test) for name, each in suite(*SUITES).items()}
+        case "wind":
+            return paper.wind_problems(data)
+    return {f"curve-{index:04}": rational_problem(row) for index, row in enumerate(np.loadtxt(data))}
+
+
+def _public_tables(folder):
+    """Split each table 75/25, as it is."""
+    files = find_sets(folder / "regression", "paper") | find_sets(folder / "regression", "pmlb")
+    tables = {name: read_set(path) for name, path in files.items() if not is_friedman(name)}
+    for path in sorted((folder / "tables").glob("*.csv*")):
+        whole = read_problem(path, "target")
+        tables[path.name.split(".")[0]] = whole.X, whole.y
+    problems = {}
+    for name, (X, y) in tables.items():
+        train, test = np.split(np.random.default_rng(SEEDS[0]).permutation(len(y)), [len(y) * 3 // 4])
+        problems[name] = _shortened(RegressionProblem(X[train], y[train]), RegressionProblem(X[test], y[test]))
+    return problems
+
+
+def _shortened(train, test):
+    """Keep at most as many rows as the generated problems have, so that a run stays short."""
+    rng = np.random.default_rng(0)
+    first, second = rng.permutation(len(train.y))[: ROWS[1]], rng.permutation(len(test.y))[:TEST_ROWS]
+    return RegressionProblem(train.X[first], train.y[first], test=(test.X[second], test.y[second]))
 
 
 def show(rows, decimals=3):

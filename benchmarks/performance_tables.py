@@ -1,11 +1,16 @@
 """How accurate the three models are: Tables 8 and 9, and checks of the noise correction and of the intervals."""
 
 import numpy as np
+import pandas as pd
+from sklearn.compose import ColumnTransformer
+from sklearn.linear_model import LinearRegression
 from sklearn.model_selection import cross_val_predict
+from sklearn.pipeline import make_pipeline
 
 from benchmarks.performance_data import FOUR, show
 from mgp import FeatRegressor
 from mgp.performance import IndicatorModel, PerformanceModel, ReferenceModel, excess_noise, rse
+from mgp.performance.paper_models import DISTANCES
 
 MODELS = {"indicator": IndicatorModel, "reference": ReferenceModel, "ours": PerformanceModel}
 _predictions = {}
@@ -17,7 +22,10 @@ def predictions(bench, system):
         train, test = bench.sample(system, bench.training), bench.sample(system, bench.validation)
         if test is None:
             raise ValueError("it has met no validation problem")
-        fitted = {name: model().fit(train.problems, train.value) for name, model in MODELS.items()}
+        fitted = {name: model() for name, model in MODELS.items()}
+        fitted["ours"].set_params(systems=bench.systems[system])
+        for model in fitted.values():
+            model.fit(train.problems, train.value)
         _predictions[key] = train, test, {name: model.predict(test.problems) for name, model in fitted.items()}
     return _predictions[key]
 
@@ -25,7 +33,7 @@ def predictions(bench, system):
 def table(bench):
     """Print RSE as measured, and marked * with the noise cut to that of 100 runs, which takes two runs or more."""
     rows = {}
-    for system in bench.scores.index.unique("system"):
+    for system in bench.scores.index.unique("system").intersection(list(bench.systems), sort=False):
         row = rows[system] = dict(zip(("paper indicator", "paper reference"), bench.published(system), strict=True))
         try:
             train, test, predicted = predictions(bench, system)
@@ -54,8 +62,8 @@ def per_day(bench):
 
 
 def targets(bench):
-    """Print the corrected RSE averaged over four systems, with a 90% bootstrap interval over the problems."""
-    parts = [predictions(bench, system)[1:] for system in FOUR]
+    """Print the corrected RSE averaged over a few systems, with a 90% bootstrap interval over the problems."""
+    parts = [predictions(bench, system)[1:] for system in bench.compared]
 
     def figures(rows):
         errors = []
@@ -70,21 +78,54 @@ def targets(bench):
     columns = zip(figures(np.arange(count)), *np.quantile(resampled, [0.05, 0.95], axis=0), strict=True)
     names = [*MODELS, "reference - indicator", "ours / indicator"]
     rows = {n: dict(zip(("corrected", "low", "high"), c, strict=True)) for n, c in zip(names, columns, strict=True)}
-    rows["indicator"]["paper"], rows["reference"]["paper"] = np.mean([bench.published(name) for name in FOUR], axis=0)
+    published = [bench.published(name) for name in bench.compared]
+    rows["indicator"]["paper"], rows["reference"]["paper"] = np.mean(published, axis=0)
     show(rows)
     print("\nShare of validation problems within the 90% interval for a mean of as many runs as in training")
-    show({system: _coverage_as_measured(bench, system) for system in FOUR})
+    show({system: _coverage_as_measured(bench, system) for system in bench.compared})
 
 
 def _coverage_as_measured(bench, system):
     runs = min(sample.runs for sample in predictions(bench, system)[:2])
     train, test = (bench.sample(system, problems, runs) for problems in (bench.training, bench.validation))
-    return {"runs": runs} | _coverage(PerformanceModel().fit(train.problems, train.value), test)
+    model = PerformanceModel(systems=bench.systems[system]).fit(train.problems, train.value)
+    return {"runs": runs} | _coverage(model, test)
 
 
 def _coverage(model, test):
     low, high = model.predict_interval(test.problems)
     return {"coverage": np.mean((low <= test.value) & (test.value <= high)), "mean width": np.mean(high - low)}
+
+
+def _compare(bench, models):
+    """Print the corrected validation RSE of each model that `models(system)` names."""
+    rows = {}
+    for system in bench.compared:
+        train, test = bench.sample(system, bench.training), bench.sample(system, bench.validation)
+        rows[system] = {
+            name: rse(test.value, model.fit(train.problems, train.value).predict(test.problems), test.excess_noise)
+            for name, model in models(bench.systems[system]).items()
+        }
+    show(rows | {"mean": dict(pd.DataFrame(rows).mean(axis=1))})
+
+
+def distances(bench):
+    """Compare Eq. 1's distances."""
+    _compare(bench, lambda _: {name: ReferenceModel(distance=name) for name in DISTANCES})
+
+
+def gates(bench):
+    """Compare indicators from the paper's gates with those from the system's own."""
+    _compare(bench, lambda system: {"paper's gates": PerformanceModel(), "own": PerformanceModel(systems=system)})
+
+
+def landmarks(bench):
+    """Compare the model of tables with straight lines in the error of one cheap fit."""
+
+    def line_in(name):
+        return PerformanceModel(make_pipeline(ColumnTransformer([(name, "passthrough", [name])]), LinearRegression()))
+
+    _compare(bench, lambda _: {name: line_in(name) for name in ("linear", "terms4")} | {"all": PerformanceModel()})
 
 
 def many_runs(bench):

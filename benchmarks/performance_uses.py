@@ -2,10 +2,11 @@
 
 import time
 
+import numpy as np
 import pandas as pd
 from matplotlib import pyplot
 
-from benchmarks.performance_data import FIGURE_1, FOUR, show
+from benchmarks.performance_data import FIGURE_1, show
 from benchmarks.protocol import IMAGES
 from mgp.performance import (
     Advisor,
@@ -17,31 +18,74 @@ from mgp.performance import (
     group_systems,
     learning_curve,
     plots,
-    summarise,
+    rse,
 )
+from mgp.performance.scores import MEASURES
+
+
+def trained(bench, systems=None):
+    scores = bench.scores.loc[list(systems or bench.systems)]
+    return Advisor.from_scores(scores, bench.training, bench.measure, bench.systems)
 
 
 def choice(bench):
-    """Learn from the training problems, and choose among the four systems and among all for each validation one."""
-    scores, rows = bench.scores, {}
-    training = summarise(scores, bench.training).value
-    for name, known in (("four", training[FOUR]), ("all", training)):
-        best = known.mean().idxmax() if bench.measure == "success" else known.mean().idxmin()
-        model = PerformanceModel().fit(bench.training, known)
-        predicted = pd.DataFrame(model.predict(bench.validation), list(bench.validation), known.columns)
-        ways = choice_scores(predicted, scores, best, bench.measure)
-        gain = (ways.model - ways.single) * (1 if bench.measure == "success" else -1)
-        rows[name] = {"best single": best, **ways.mean(), "gain": gain.mean(), "its standard error": gain.sem()}
+    """Learn from the training problems, and choose among a few systems and among all for each validation one."""
+    rows, sign = {}, MEASURES[bench.measure].sign
+    for systems in {len(each): list(each) for each in (bench.compared, bench.systems)}.values():
+        advisor, names = trained(bench, systems), list(bench.validation)
+        best = systems[(sign * advisor.model.mean_).argmax()]
+        doubts = advisor.model.doubts(bench.validation)
+        advised = [
+            best if doubt else advisor.rank(problem).index[0]
+            for problem, doubt in zip(bench.validation.values(), doubts, strict=True)
+        ]
+        picks = {
+            "advice": sign * pd.get_dummies(pd.Categorical(advised, systems), dtype=float).set_axis(names),
+            "best prediction": pd.DataFrame(advisor.model.predict(bench.validation), names, systems),
+        }
+        for way, pick in picks.items():
+            scores = choice_scores(pick, bench.scores, best, bench.measure)
+            gain = sign * (scores.model - scores.single)
+            rows[f"{len(systems)}, {way}"] = {
+                "best single": best,
+                **scores.mean(),
+                "gain": gain.mean(),
+                "±": gain.sem(),
+            }
+        left, refused = len(advised) - advised.count(best), sum(map(bool, doubts))
+        print(
+            f"{len(systems)} systems: margin {advisor.margin:.3g}; of {len(names)}, {left} left and {refused} refused"
+        )
+    show(rows, decimals=4)
+
+
+def shipped(bench):
+    """Score the shipped models as they are, on the validation problems that they accept."""
+    model = (advisor := Advisor.shipped(next(iter(bench.training.values())))).model
+    doubts = dict(zip(bench.validation, model.doubts(bench.validation), strict=True))
+    accepted = {name: problem for name, problem in bench.validation.items() if not doubts[name]}
+    print(*(f"Refused {name}: {doubt}" for name, doubt in doubts.items() if doubt), sep="\n")
+    rows, columns = {}, (model.predict(accepted), *model.predict_interval(accepted))
+    for system in bench.compared:
+        test = bench.sample(system, accepted)
+        predicted, low, high = (each[:, advisor.evidence.index.get_loc(system)] for each in columns)
+        rows[system] = {
+            "problems": f"{len(test.value)}×{test.runs}",
+            "RSE": rse(test.value, predicted),
+            "corrected": rse(test.value, predicted, test.excess_noise),
+            "median miss": np.median(np.abs(predicted - test.value)),
+            "worst miss": np.abs(predicted - test.value).max(),
+            "bias": np.mean(predicted - test.value),
+            "coverage": np.mean((low <= test.value) & (test.value <= high)),
+            "width": np.mean(high - low),
+        }
     show(rows)
-    problems = list(bench.validation.values())
-    doubts = Advisor.shipped(problems[0]).model.doubts(problems)
-    print(f"The shipped models refuse {sum(map(bool, doubts))} of {len(doubts)} validation problems")
 
 
 def cost(bench):
     """Print CPU milliseconds for a problem. Give this part first, since indicators are kept once computed."""
     first, *problems = list(bench.problems.values())[:31]
-    steps = {"indicators": all_indicators} | {name: bench.systems[name].run for name in FOUR}
+    steps = {"indicators": all_indicators} | {name: bench.systems[name].run for name in bench.compared}
     rows = {}
     for name, step in steps.items():
         start = time.process_time()

@@ -1,4 +1,4 @@
-"""Predict how well each system will do on a truth table or a sampled curve, without running any."""
+"""Predict how well each system will do on a table of data or a truth table, without running any."""
 
 import argparse
 from pathlib import Path
@@ -11,20 +11,17 @@ if TYPE_CHECKING:
     from mgp.performance import Advisor
     from mgp.problems import Problem
 
-_HEADINGS = {
-    "success": "Predicted success rate (more is better)",
-    "nbrf": "Predicted NBRF, the standardised error of a run's best program (less is better)",
-}
-
 
 def add_to(commands: Any) -> None:
     parser = commands.add_parser("advise", help="rank systems for a problem without running them", description=__doc__)
     parser.add_argument(
         "problem",
         type=Path,
-        help="a CSV with a header, of inputs and then the output; or one line of a table's 0s and 1s",
+        help="a table, in any form that `mgp fit` reads; or one line of a truth table's 0s and 1s",
     )
     parser.add_argument("--target", help="the output column (default: the last)")
+    parser.add_argument("--categories", nargs="+", default=[], metavar="COLUMN", help="read these as categories")
+    parser.add_argument("--ignore", nargs="+", default=[], metavar="COLUMN", help="leave these out")
     source = parser.add_mutually_exclusive_group()
     source.add_argument(
         "--study", type=Path, help="learn from this file of `mgp study`, in place of the shipped models"
@@ -39,26 +36,46 @@ def add_to(commands: Any) -> None:
 
 def run(options: argparse.Namespace) -> None:
     from mgp.performance.reading import read_problem
+    from mgp.performance.scores import MEASURES
 
     if options.plot:
         check_writable(options.plot, options.problem, options.study, options.models, kind=PLOT)
-    problem = read_problem(options.problem, options.target, **layout_of(options))
+    problem = read_problem(
+        options.problem, options.target, ignore=options.ignore, categories=options.categories, **layout_of(options)
+    )
+    if problem.kind == "regression":
+        output = repr(options.target) if options.target else "the last column"
+        print(f"Rows: {len(problem.y):,}. Inputs: {len(problem.names)}. Output: {output}.")
     advisor = _advisor(options, problem)
-    ranking = advisor.rank(problem)
-    print(f"{_HEADINGS[advisor.measure]}, with a 90% interval:\n")
+    ranking, measure = advisor.rank(problem), MEASURES[advisor.measure]
+    print(f"Predicted {measure}, with a 90% interval:\n")
     print(ranking.rename_axis(None).to_string(float_format="{:.2f}".format))
-    print("\nEach model learnt from so many problems, with at least so many runs on each.")
+    print(f"\n{measure.definition}")
+    print("Each model learnt from so many problems, with at least so many runs on each.")
     if (ranking.runs == 1).any():
         print("With 1 run, the interval also holds the luck of a single run, so it is wide.")
-    print(f"Best guess: {ranking.index[0]}")
+    is_outranked = (measure.sign * ranking[advisor.measure]).argmax() > 0
+    reason = " (the best overall; leads as small as the others' here did not hold up in training)"
+    print(f"Best guess: {ranking.index[0]}{reason if is_outranked else ''}")
     if options.plot:
         from mgp.performance.plots import plot_ranking
 
         write_figure(options.plot, plot_ranking(ranking).figure)
     if options.run_best:
         name, result = advisor.run_best(problem, seed=options.seed)
-        outcome = "solved it" if result.success else f"reached an NBRF of {result.nbrf:.3g}"
+        outcome = _outcome(advisor.measure, problem, result)
         print(f"\n{name} {outcome} in {result.evaluations:,} evaluations:\n{result.program}")
+
+
+def _outcome(measure: str, problem: "Problem", result: Any) -> str:
+    from mgp.problems.measures import rmse
+
+    if result.success:
+        return "solved it"
+    if measure == "relative_error":
+        error = rmse(problem.y, result.predict(problem.X)) / problem.y.std()
+        return f"reached a relative error of {error:.3g} on its training rows"
+    return f"reached an NBRF of {result.nbrf:.3g}"
 
 
 def _advisor(options: argparse.Namespace, problem: "Problem") -> "Advisor":

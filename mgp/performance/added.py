@@ -1,76 +1,62 @@
 """Indicators beyond the paper's. Each costs a small part of one run of a system."""
 
+import re
+from collections.abc import Sequence
+from typing import Any
 from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from mgp.performance import formulas
+from mgp.performance.estimator import TABLES, problem_class
+from mgp.performance.gates import Gates, gate_sets_of
 from mgp.performance.grids import as_grid
-from mgp.performance.indicators import paper_indicators, walsh
+from mgp.performance.indicators import paper_indicators
+from mgp.performance.landmarks import table_indicators
+from mgp.performance.truth_tables import formula_indicators, spectrum
 from mgp.problems import BooleanProblem, ForecastProblem, Problem, nbrf
 from mgp.problems.measures import standardise
 
+# The errors of the fits to a grid. They span orders of magnitude, and an exact fit is far from a close one.
+FIT_ERRORS = re.compile(r"polynomial\d|bare_pole|pole\d|two_poles")
 _TINY = 1e-6  # Keeps the logarithm of an exact fit, or of a zero, finite
-_RAREST = 1e-13  # Smaller chances are lost in rounding.
 _REWEIGHTINGS = 6
 _POLES = np.linspace(-1.5, 1.5, 61) + 0.0123  # Inputs span -1 to 1. The shift keeps poles off the usual grids.
 
 # Cross-validation and learning curves meet each problem many times.
-_computed: WeakKeyDictionary[Problem, dict[str, float]] = WeakKeyDictionary()
+_computed: WeakKeyDictionary[Problem, dict[tuple, dict[str, float]]] = WeakKeyDictionary()
 
 
-def all_indicators(problem: Problem) -> dict[str, float]:
-    """Return by name what `PerformanceModel` knows of a problem."""
-    if problem not in _computed:
-        _computed[problem] = _compute(problem)
-    return dict(_computed[problem])
+def all_indicators(problem: Problem, systems: Any = None) -> dict[str, float]:
+    """Return by name what `PerformanceModel` knows of a problem. `systems` is as it is there."""
+    kind = problem_class(problem)
+    return indicators_in_class(problem, kind, gate_sets_of(systems) if isinstance(problem, BooleanProblem) else ())
 
 
-def _compute(problem: Problem) -> dict[str, float]:
-    if isinstance(problem, BooleanProblem):
-        return paper_indicators(problem, problem.n_inputs) | _spectrum(problem) | _formulas(problem)
+def indicators_in_class(problem: Problem, kind: str, gate_sets: Sequence[Gates]) -> dict[str, float]:
+    """The class is given, because a model of tables also takes a grid as a table."""
+    known, key = _computed.setdefault(problem, {}), (kind, *gate_sets)
+    if key not in known:
+        if isinstance(problem, BooleanProblem):
+            known[key] = _of_truth_table(problem, gate_sets)
+        else:
+            known[key] = table_indicators(problem) if kind == TABLES else _of_grid(problem)
+    return dict(known[key])
+
+
+def _of_truth_table(problem: BooleanProblem, gate_sets: Sequence[Gates]) -> dict[str, float]:
+    found = paper_indicators(problem, problem.n_inputs) | spectrum(problem)
+    for number, gates in enumerate(gate_sets, 1):
+        suffix = f"_set{number}" if number > 1 else ""
+        found |= {name + suffix: value for name, value in formula_indicators(problem, gates).items()}
+    return found
+
+
+def _of_grid(problem: Problem) -> dict[str, float]:
     rows = len(problem.y)
     # Higher orders of ρ and ς repeat the lower ones, and blur a kernel.
     slopes = {name: np.log(value / rows + _TINY) for name, value in paper_indicators(problem, 3).items()}
     probes = _forecasts(problem) if isinstance(problem, ForecastProblem) else _extent(problem) | _fits(problem)
     return {"rows": rows} | {f"log_{name}": value for name, value in slopes.items()} | _shape(problem.y) | probes
-
-
-def _spectrum(problem: BooleanProblem) -> dict[str, float]:
-    """The share of 1s, and the best correlation with a parity of each order. That of order 0 is the imbalance."""
-    correlations = np.abs(walsh(np.where(problem.y, 1, -1))) / len(problem.y)
-    order = np.bitwise_count(np.arange(len(problem.y)))
-    largest = {f"walsh{k}": correlations[order == k].max() for k in range(problem.n_inputs + 1)}
-    return {"ones": problem.y.mean()} | largest
-
-
-def _formulas(problem: BooleanProblem) -> dict[str, float]:
-    """How short and how common formulas are for the function, and for those that differ from it on one row."""
-    if problem.n_inputs > formulas.INPUTS:
-        return {}
-    function = np.resize(problem.y, len(formulas.ROW_BITS)) @ formulas.ROW_BITS
-    neighbours, sizes = function ^ formulas.ROW_BITS, formulas.smallest_sizes()
-    found = {"gates": sizes[function], "near_gates": sizes[neighbours].mean(), "near_least": sizes[neighbours].min()}
-    for depth in (5, 8):
-        rarity = -np.log(formulas.chances(depth)[np.append(function, neighbours)] + _RAREST)
-        found |= {f"rarity{depth}": rarity[0], f"near_rarity{depth}": rarity[1:].mean()}
-        found |= {f"near_commonest{depth}": rarity[1:].min()}
-    return found | _approaches(function)
-
-
-def _approaches(function: int) -> dict[str, float]:
-    """How near short formulas come, alone or joined by OR, and how much rarer random trees get with each row gained."""
-    found = {}
-    for gates in (2, 4, 6):
-        found[f"wrong_rows{gates}"] = np.bitwise_count(formulas.within(gates) ^ function).min()
-    for gates in (1, 2, 3, 4):
-        short = formulas.within(gates)
-        covered = np.bitwise_or.reduce(short[short & function == short])
-        found[f"uncovered{gates}"] = np.bitwise_count(covered ^ function)
-    chances = formulas.chances(5)
-    by_wrong_rows = np.log(np.bincount(np.bitwise_count(np.arange(len(chances)) ^ function), chances) + _RAREST)
-    steps = np.diff(by_wrong_rows)
-    return found | {"last_step": steps[0], "step_before": steps[1], "rarity_three_off": -by_wrong_rows[3]}
 
 
 def _shape(target: np.ndarray) -> dict[str, float]:

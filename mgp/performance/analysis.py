@@ -80,7 +80,7 @@ def choice_scores(predicted: pd.DataFrame, scores: pd.DataFrame, single: str, me
     shared = scores.reindex(pd.MultiIndex.from_product([systems, predicted.index])).dropna(axis=1)
     if not (runs := shared.shape[1]):
         raise ValueError("Scoring a choice needs a run of every system on every problem")
-    sign = 1 if measure == "success" else -1
+    sign = MEASURES[measure].sign
     merit = sign * shared.to_numpy().reshape(len(systems), len(predicted), runs)
     means = merit.mean(axis=2)
     by_model = (sign * predicted[systems].to_numpy()).argmax(axis=1)

@@ -7,12 +7,14 @@ from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.utils.validation import check_is_fitted
 
+from mgp.performance.grids import is_scattered
 from mgp.problems import BooleanProblem, ForecastProblem, Problem
 from mgp.problems.problem import check_problem
 
 Problems = Iterable[Problem] | Mapping[str, Problem]
 
 LEAST_PROBLEMS = 10  # Two for each of five folds
+TABLES = "tables"  # The class of scattered rows, to which any regression problem can be counted
 
 
 def problem_class(problem: Problem) -> str:
@@ -20,6 +22,8 @@ def problem_class(problem: Problem) -> str:
     check_problem(problem)
     if isinstance(problem, ForecastProblem):
         return "forecasts"
+    if is_scattered(problem):
+        return TABLES
     count = len(problem.names)
     noun, unit = ("truth tables", "input") if isinstance(problem, BooleanProblem) else ("grids", "variable")
     return f"{noun} of {count} {unit}{'s' * (count > 1)}"
@@ -35,7 +39,10 @@ class ProblemRegressor(RegressorMixin, BaseEstimator):
         listed, values = as_list(problems), np.asarray(performance, float)
         if values.shape[:1] != (len(listed),) or values.ndim > 1 + several:
             raise ValueError(f"{len(listed)} problems need a performance each, not an array of shape {values.shape}")
-        if len(classes := sorted(set(map(problem_class, listed)))) > 1:
+        classes = sorted(set(map(problem_class, listed)))
+        if len(classes) > 1 and all(problem.kind == "regression" for problem in listed):
+            classes = [TABLES]
+        if len(classes) > 1:
             raise ValueError(f"The problems are of mixed classes ({'; '.join(classes)}). Fit a model to each class")
         not_run = np.isnan(values) & (values.ndim == 2)
         if (count := (~not_run).sum(axis=0).min()) < LEAST_PROBLEMS:
@@ -54,8 +61,10 @@ class ProblemRegressor(RegressorMixin, BaseEstimator):
         check_is_fitted(self)
         if not (listed := as_list(problems)):
             raise ValueError("There are no problems to predict for")
-        for other in sorted(set(map(problem_class, listed)) - {self.problem_class_})[:1]:
-            raise ValueError(f"The model was trained on {self.problem_class_}, and says nothing about {other}")
+        for problem in listed:
+            other = problem_class(problem)
+            if other != self.problem_class_ and not (self.problem_class_ == TABLES and problem.kind == "regression"):
+                raise ValueError(f"The model was trained on {self.problem_class_}, and says nothing about {other}")
         return listed
 
 

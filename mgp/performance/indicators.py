@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from scipy.special import comb
 
 from mgp.checks import check_number
-from mgp.performance.grids import Grid, as_grid
+from mgp.performance.grids import Grid, as_grid, as_path, is_scattered
 from mgp.problems import BooleanProblem, ForecastProblem, Problem
 from mgp.problems.problem import check_problem
 
@@ -25,32 +25,39 @@ def boolean_indicators(problem: Problem) -> np.ndarray:
     return np.append(theta(problem.truth_table), phi(problem.truth_table)[1:])
 
 
-def continuous_indicators(problem: Problem, order: int | None = None, standardised: bool = False) -> np.ndarray:
+def continuous_indicators(
+    problem: Problem, order: int | None = None, standardised: bool = False, scattered: bool = False
+) -> np.ndarray:
     """Return ρ₁ to ρ_m, then ς₂ to ς_m, where m is `order`. ς₁ is left out, since it equals ρ₁.
 
     By default m is the number of steps along the grid's longest side, up to 20, or up to 80 for a forecast.
     The models take the indicators of the `standardised` target.
+
+    Rows that make no grid, or any rows with `scattered`, are taken along a path from each row to its nearest neighbour.
+    The sums are then divided by the number of rows, so that tables of any length compare.
     """
-    grid = as_grid(problem)
-    order = default_order(problem) if order is None else order
+    check_problem(problem)
+    scattered = is_scattered(problem) or (scattered and problem.kind == "regression")
+    grid = as_path(problem) if scattered else as_grid(problem)
+    order = default_order(problem, scattered) if order is None else order
     check_number("order", order, Integral, 1)
     grid = grid.standardised() if standardised else grid
-    return np.append(rho(grid, order), sigma(grid, order)[1:])
+    return np.append(rho(grid, order), sigma(grid, order)[1:]) / (grid.values.size if scattered else 1)
 
 
-def default_order(problem: Problem) -> int:
+def default_order(problem: Problem, scattered: bool = False) -> int:
     if isinstance(problem, BooleanProblem):
         return problem.n_inputs
     most = SERIES_ORDER if isinstance(problem, ForecastProblem) else CURVE_ORDER
-    return min(most, max(as_grid(problem).values.shape) - 1)
+    return min(most, (len(problem.y) if scattered else max(as_grid(problem).values.shape)) - 1)
 
 
-def paper_indicators(problem: Problem, order: int) -> dict[str, float]:
+def paper_indicators(problem: Problem, order: int, scattered: bool = False) -> dict[str, float]:
     """Return by name the terms of Eq. 9 or Eq. 10."""
     if isinstance(problem, BooleanProblem):
         (first, second), order, values = "θφ", problem.n_inputs, boolean_indicators(problem)
     else:
-        (first, second), values = "ρς", continuous_indicators(problem, order, standardised=True)
+        (first, second), values = "ρς", continuous_indicators(problem, order, standardised=True, scattered=scattered)
     names = [f"{first}{k}" for k in range(1, order + 1)] + [f"{second}{k}" for k in range(2, order + 1)]
     return dict(zip(names, values.tolist(), strict=True))
 

@@ -11,9 +11,9 @@ from scipy.spatial.distance import cdist
 
 from mgp.baselines.lars import cross_validated_errors, fit_by_lars
 from mgp.checks import check_choice, check_number
-from mgp.performance.estimator import ProblemRegressor, Problems
-from mgp.performance.grids import as_grid
-from mgp.performance.indicators import default_order, paper_indicators
+from mgp.performance.estimator import TABLES, ProblemRegressor, Problems
+from mgp.performance.grids import as_grid, as_path
+from mgp.performance.indicators import CURVE_ORDER, default_order, paper_indicators
 from mgp.problems import BooleanProblem, Problem
 from mgp.threads import one_thread
 
@@ -27,6 +27,8 @@ DISTANCES: dict[str, Callable[[np.ndarray, np.ndarray], np.ndarray]] = {
     "cubic": lambda t, p: (t @ p.T) ** 3,
     "gaussian": lambda t, p: np.exp(-cdist(t, p, "sqeuclidean")),
     "logarithmic": lambda t, p: np.array([np.log1p(np.abs(row - p)).sum(axis=1) for row in t]),
+    # Our reading. A system finds -f about as easily as f, so the sign should not set two problems apart.
+    "unsigned": lambda t, p: np.minimum(cdist(t, p), cdist(t, -p)),
 }
 
 
@@ -52,7 +54,8 @@ class IndicatorModel(ProblemRegressor):
         if self.terms is not None:
             check_number("terms", self.terms, Integral, 1)
         listed, values = self._training_set(problems, performance)
-        self.order_ = min(map(default_order, listed)) if self.order is None else self.order
+        most = min(default_order(problem, self.problem_class_ == TABLES) for problem in listed)
+        self.order_ = most if self.order is None else self.order
         table = self._indicators(listed)
         columns, weights, self.intercept_ = fit_by_lars(table.to_numpy(), values, self.terms, self.folds)
         self.coef_ = pd.Series(weights, table.columns[columns])
@@ -69,7 +72,9 @@ class IndicatorModel(ProblemRegressor):
         return f"P = {self.intercept_:.4g}{''.join(terms)}"
 
     def _indicators(self, problems: list[Problem]) -> pd.DataFrame:
-        return pd.DataFrame([paper_indicators(problem, self.order_) for problem in problems])
+        return pd.DataFrame(
+            [paper_indicators(problem, self.order_, self.problem_class_ == TABLES) for problem in problems]
+        )
 
 
 class ReferenceModel(ProblemRegressor):
@@ -77,7 +82,7 @@ class ReferenceModel(ProblemRegressor):
 
     Cross-validation on `folds` folds chooses their number, up to 300, and the `distance` unless it names one of
     `DISTANCES`. A truth table is coded as ±1. Other targets are standardised, with zeros for gaps and after the end of
-    a shorter one.
+    a shorter one. Scattered rows are coded as 21 stretches of the path from each to its nearest neighbour.
 
     Attributes
     ----------
@@ -93,7 +98,7 @@ class ReferenceModel(ProblemRegressor):
         check_choice("distance", self.distance, [None, *DISTANCES])
         check_number("folds", self.folds, Integral, 2)
         listed, values = self._training_set(problems, performance)
-        coded = [_coded(problem) for problem in listed]
+        coded = [self._coded(problem) for problem in listed]
         self.shape_ = tuple(np.max([each.shape for each in coded], axis=0))
         targets = self._same_length(coded)
         distances = {name: DISTANCES[name](targets, targets) for name in DISTANCES if self.distance in (None, name)}
@@ -109,7 +114,7 @@ class ReferenceModel(ProblemRegressor):
         return self
 
     def predict(self, problems: Problems) -> np.ndarray:
-        targets = self._same_length([_coded(problem) for problem in self._new_problems(problems)])
+        targets = self._same_length([self._coded(problem) for problem in self._new_problems(problems)])
         return self.intercept_ + DISTANCES[self.distance_](targets, self.references_) @ self.coef_
 
     def _same_length(self, coded: list[np.ndarray]) -> np.ndarray:
@@ -119,8 +124,11 @@ class ReferenceModel(ProblemRegressor):
             row[shared] = target[shared]
         return padded.reshape(len(coded), -1)
 
-
-def _coded(problem: Problem) -> np.ndarray:
-    if isinstance(problem, BooleanProblem):
-        return np.where(problem.y, 1.0, -1.0)
-    return np.nan_to_num(as_grid(problem).standardised().values)
+    def _coded(self, problem: Problem) -> np.ndarray:
+        if isinstance(problem, BooleanProblem):
+            return np.where(problem.y, 1.0, -1.0)
+        if self.problem_class_ == TABLES:
+            # Repeating each value lets a path of any length be cut into equal stretches.
+            stretches = CURVE_ORDER + 1
+            return as_path(problem).standardised().values.repeat(stretches).reshape(stretches, -1).mean(axis=1)
+        return np.nan_to_num(as_grid(problem).standardised().values)

@@ -12,8 +12,7 @@ from scipy.cluster.hierarchy import dendrogram
 
 from mgp.performance.accuracy import rse
 from mgp.performance.analysis import system_tree
-
-_MEASURE_LABELS = {"success": "Success rate (more is better)", "nbrf": "NBRF (less is better)"}
+from mgp.performance.scores import MEASURES
 
 
 def plot_predictions(actual: ArrayLike, predicted: ArrayLike, axes: Axes | None = None) -> Axes:
@@ -29,12 +28,12 @@ def plot_predictions(actual: ArrayLike, predicted: ArrayLike, axes: Axes | None 
 
 
 def plot_ranking(ranking: pd.DataFrame, axes: Axes | None = None) -> Axes:
-    """Draw the table of `Advisor.rank`, with the best system on top."""
+    """Draw the table of `Advisor.rank`, with the advised system on top."""
     axes, measure, places = axes or _new_axes(), ranking.columns[0], np.arange(len(ranking))
     axes.hlines(places, ranking.low, ranking.high, color="silver", linewidth=3)
     axes.plot(ranking[measure], places, "o")
     axes.set_yticks(places, ranking.index, parse_math=False)
-    axes.set(xlabel=_MEASURE_LABELS[measure], ylim=(len(ranking) - 0.5, -0.5))
+    axes.set(xlabel=f"Predicted {MEASURES[measure]}", ylim=(len(ranking) - 0.5, -0.5))
     return axes
 
 

@@ -1,6 +1,7 @@
 """Grow a file of scores without repeating a run."""
 
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
@@ -18,7 +19,7 @@ def extend_scores(path: Path, study: Study, n_jobs: int = 1) -> int:
     Scores know systems and problems by name alone, so the study must mean the same by each name, and have the same
     seed. Its own file is scratch space, which keeps the new runs through a crash.
     """
-    measure = usual_measure(next(iter(study.problems.values())))
+    measure = usual_measure(*study.problems.values())
     recorded = [read_scores(path)] if path.exists() else []
     for scores in recorded:
         _mark_done(study, scores, measure)
@@ -40,7 +41,12 @@ def _mark_done(study: Study, scores: pd.DataFrame, measure: str) -> None:
                 key = systems[system], problems[problem]
                 done = store.runs_done(*key)
                 store.add(
-                    (*key, run, _UNKNOWN_SEED, *Measures(**{measure: score}), None)
+                    (*key, run, _UNKNOWN_SEED, *_measures_of(score, measure), None)
                     for run, score in zip(scores.columns, row, strict=True)
                     if run not in done and not pd.isna(score)
                 )
+
+
+def _measures_of(score: float, measure: str) -> Measures:
+    columns: dict[str, Any] = {"r2": 1 - score**2} if measure == "relative_error" else {measure: score}
+    return Measures(**columns)

@@ -14,9 +14,28 @@ from mgp.files import write_atomically
 from mgp.problems import BooleanProblem, ForecastProblem, Problem
 
 DATA = Path(__file__).parent / "data"
-MEASURES = ("success", "nbrf")
 _KEY = ["system", "problem"]
 _DECIMALS = 3
+
+
+class Measure(NamedTuple):
+    label: str
+    sign: int  # 1 if more is better, and -1 if less is
+    definition: str
+
+    def __str__(self) -> str:
+        return f"{self.label} ({'more' if self.sign > 0 else 'less'} is better)"
+
+
+MEASURES = {
+    "success": Measure("success rate", 1, "The success rate is the share of runs that solve the problem exactly."),
+    "nbrf": Measure(
+        "NBRF", -1, "NBRF sums the absolute errors of a run's best program, once both sides are standardised."
+    ),
+    "relative_error": Measure(
+        "relative error", -1, "The relative error is the RMSE on new rows over that of a constant, and at most 1."
+    ),
+}
 
 
 class Performance(NamedTuple):
@@ -32,18 +51,27 @@ class Performance(NamedTuple):
         return self.variance / self.runs
 
 
-def usual_measure(problem: Problem) -> str:
-    """The paper judges a system by its success rate on truth tables, and by NBRF on anything else."""
-    return "success" if isinstance(problem, BooleanProblem) else "nbrf"
+def usual_measure(*problems: Problem) -> str:
+    """The paper's success rate for truth tables, the relative error where there are test rows, and else its NBRF."""
+    if isinstance(problems[0], BooleanProblem):
+        return "success"
+    return "relative_error" if all(problem.test is not None for problem in problems) else "nbrf"
 
 
 def collect_scores(results: pd.DataFrame, measure: str) -> pd.DataFrame:
-    """Turn `Study.results` into a row for each system and problem, and a column for each run."""
+    """Turn `Study.results` into a row for each system and problem, and a column for each run.
+
+    The relative error is the RMSE on the test rows over their deviation. It stops at 1, the error of a constant, since
+    one program with a pole among the test rows would otherwise decide any mean.
+    """
     check_choice("measure", measure, MEASURES)
-    for column in (*_KEY, "run", measure):
+    source = "r2" if measure == "relative_error" else measure
+    for column in (*_KEY, "run", source):
         if column not in results:
             raise ValueError(f"A study's results need the column {column!r}, but have {', '.join(map(str, results))}")
-    scores = results.assign(score=results[measure].astype(float)).pivot(index=_KEY, columns="run", values="score")
+    values = results[source].astype(float)
+    values = np.sqrt(1 - values.clip(0, 1)) if measure == "relative_error" else values
+    scores = results.assign(score=values).pivot(index=_KEY, columns="run", values="score")
     # Pivoting sorts by name, but the study's own order is the one that its author chose.
     return scores.reindex(pd.MultiIndex.from_frame(results[_KEY].drop_duplicates())).dropna(how="all")
 
@@ -65,8 +93,8 @@ def merge_scores(parts: Iterable[pd.DataFrame]) -> pd.DataFrame:
 
 
 def recorded_scores(kind: str) -> pd.DataFrame:
-    """The shipped scores of the systems and problems in `mgp.studies.paper`, under study seed 0."""
-    check_choice("kind", kind, ("boolean", "rational", "wind"))
+    """The shipped scores on the problems of `mgp.studies.paper` and of `varied_problems`, at seed 0."""
+    check_choice("kind", kind, ("boolean", "rational", "wind", "tables"))
     return read_scores(DATA / f"{kind}-scores.csv.gz")
 
 

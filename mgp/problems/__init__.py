@@ -6,6 +6,7 @@ from mgp.problems.gsod import read_gsod
 from mgp.problems.measures import nbrf
 from mgp.problems.problem import BooleanProblem, Problem, RegressionProblem
 from mgp.problems.suites import SUITES, suite
+from mgp.problems.varied import random_regression, varied_problems
 
 __all__ = [
     "SUITES",
@@ -19,7 +20,9 @@ __all__ = [
     "parity",
     "random_boolean",
     "random_rational",
+    "random_regression",
     "rational_problem",
     "read_gsod",
     "suite",
+    "varied_problems",
 ]

@@ -14,6 +14,7 @@ from mgp.studies.paper import boolean_problems
 
 BITS = "0111010000101101"
 TABLE = BooleanProblem([int(bit) for bit in BITS])
+GRID = np.linspace(-1, 1, 21)
 
 
 @pytest.fixture
@@ -45,10 +46,12 @@ def test_a_truth_table_is_read_in_any_order_of_rows(tmp_path):
     assert read_problem(tmp_path / "table.csv", "out") == TABLE
 
 
-def test_a_truth_table_gets_all_systems_best_first(ask, tmp_path):
+def test_a_truth_table_gets_all_systems_with_the_advised_one_first(ask, tmp_path):
     rates = ranked(ask(BITS, "--plot", tmp_path / "ranking.png"))
     assert set(rates) == set(paper_systems())
-    assert list(rates.values()) == sorted(rates.values(), reverse=True)
+    advised, *others = rates
+    assert advised == "cgp"
+    assert [rates[name] for name in others] == sorted(map(rates.get, others), reverse=True)
     assert 0 <= min(rates.values()) < max(rates.values()) <= 1
     assert (tmp_path / "ranking.png").read_bytes().startswith(b"\x89PNG")
 
@@ -58,6 +61,29 @@ def test_a_curve_gets_the_least_error_first(ask):
     errors = list(ranked(ask(curve(problem.X[::-1, 0].round(1), problem.y[::-1]))).values())
     assert len(errors) == 21
     assert errors == sorted(errors)
+
+
+@pytest.mark.filterwarnings("ignore:.* left out", "ignore:The fit leaves out")
+def test_an_ordinary_table_is_read_as_for_a_fit(ask, tmp_path):
+    rng = np.random.default_rng(0)
+    dose, sex = rng.uniform(1, 5, 80).round(2), rng.choice(["f", "m"], 80)
+    table = pd.DataFrame({"id": range(80), "effect": dose**2 + (sex == "m"), "dose": dose, "sex": sex, "note": dose})
+    table.loc[3, "effect"] = table.loc[5, "dose"] = np.nan
+    text = table.to_csv(index=False, sep=";", decimal=",")
+    output = ask(text, "--target", "effect", "--ignore", "note", "--run")
+    assert output.startswith("Rows: 79. Inputs: 2. Output: 'effect'.\nPredicted relative error")
+    assert "on its training rows" in output
+    problem = read_problem(tmp_path / "problem.csv", "effect", ignore=["note"])
+    assert problem.y == pytest.approx(table.effect.dropna())
+    assert problem.X[5:, 0] == pytest.approx(dose[6:])
+    assert abs(np.corrcoef(problem.X[3:, 1], sex[4:] == "m")[0, 1]) == pytest.approx(1)
+    noise = table.assign(effect=rng.normal(size=80)).to_csv(index=False)
+    assert max(ranked(output).values()) < 0.35 < 0.8 < min(ranked(ask(noise, "--target", "effect")).values())
+
+
+def test_a_curve_off_the_papers_grid_is_taken_as_a_table(ask):
+    x = np.linspace(0, 2, 50)
+    assert len(ranked(ask(curve(x, np.sin(3 * x))))) == 2
 
 
 def test_a_users_study_and_saved_models_give_the_same_advice(ask, tmp_path):
@@ -80,14 +106,15 @@ def test_a_users_study_and_saved_models_give_the_same_advice(ask, tmp_path):
     [
         ("01101001", "say nothing about truth tables of 3 inputs"),
         ("0" * 16, "outside what the models were trained on"),
-        (curve(np.linspace(-1, 1, 50), np.sin(np.arange(50))), "'rows' is 50, where training had always 21"),
-        (curve(np.linspace(0, 2, 21), random_rational(7).y), "where training had always -1"),
-        (curve([0, 1, 2.5, 3.7], [1, 2, 4, 3]), "irregular"),
+        (curve(GRID, GRID**4 + GRID**3 + GRID**2 + GRID), "'polynomial4' is .*e-.*, where training had 0.00"),
+        (curve(np.sqrt(range(50)), 1e12 * np.sin(np.arange(50))), "outside what the models were trained on"),
+        (curve([0, 1, 2.5, 3.7], [1, 2, 4, 3]), "at least 15 rows, not 4"),
+        ("a,b,out\n0,0,1\n0,,0\n1,0,0\n1,1,1\n", "'b' has no value in line 3"),
         ("a,b,out\n0,0,1\n0,1,0\n0,1,0\n1,1,1\n", "each of its 4 rows once"),
         ("0,0,1\n0,1,0\n1,0,0\n1,1,1\n", "header row missing"),
         ("0,1.5\n1,2\n2,4\n", "row of column names"),
         ("x,y\n0,1\n1,oops\n", "'oops'"),
-        ("y,x\n1,0\n2.5,1\n3.7,2\n", "'x' was taken as the output"),
+        ("y,kind\n1,a\n2.5,b\n3.7,a\n", "by default the last column, must be numbers"),
         ("011", "power of two"),
     ],
 )

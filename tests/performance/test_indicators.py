@@ -1,11 +1,18 @@
+import operator
+import random
+from functools import partial
 from itertools import combinations, combinations_with_replacement, product
 from math import comb
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
 import pytest
+from deap import gp
 
+from mgp.baselines import GP
 from mgp.performance import all_indicators, boolean_indicators, continuous_indicators, formulas, indicators
+from mgp.performance.gates import PAPER_GATES, gates_of
 from mgp.performance.grids import as_grid
 from mgp.problems import BooleanProblem, ForecastProblem, RegressionProblem, parity, random_boolean, rational_problem
 
@@ -93,9 +100,18 @@ def test_standardised_indicators_ignore_scale_and_offset():
         ([3, 3, 3, 3], "'x0' is always 3"),
     ],
 )
-def test_an_irregular_grid_is_refused(x, cause):
+def test_irregular_rows_make_no_grid(x, cause):
     with pytest.raises(ValueError, match=cause):
-        continuous_indicators(RegressionProblem(x, [1, 2, 4, 3]))
+        as_grid(RegressionProblem(x, [1, 2, 4, 3]))
+
+
+def test_scattered_rows_are_differenced_along_their_path():
+    # The rows lie in order along a line, with the targets 0, 1, 4 and 9.
+    along, y = np.array([2.5, 0, 3.7, 1]), [4, 0, 9, 1]
+    expected = np.array([9, 12 / 2, 9 / 3, 4, 0]) / 4
+    assert continuous_indicators(RegressionProblem(along, y)) == pytest.approx(expected)
+    assert continuous_indicators(RegressionProblem(np.outer(along, [1, -300]), y)) == pytest.approx(expected)
+    assert continuous_indicators(RegressionProblem([2, 0, 3, 1], y), scattered=True) == pytest.approx(expected)
 
 
 def test_rounded_coordinates_still_make_a_grid():
@@ -109,22 +125,69 @@ def test_each_family_refuses_the_other_class():
         continuous_indicators(parity(3))
 
 
-def gates(left, right):
-    left, right = np.asarray(left)[:, None], np.asarray(right)
-    return np.ravel([left & right, left | right, (left & right) ^ 0xFFFF, (left | right) ^ 0xFFFF])
+XOR_SET = GP(functions=("and_", "or_", "xor", "not_"))
+VARIABLES = [0xAAAA, 0xCCCC, 0xF0F0, 0xFF00]
 
 
-def test_formula_sizes_and_chances_match_enumeration():
-    levels = [[0xAAAA, 0xCCCC, 0xF0F0, 0xFF00]]
+def through(gates, left, right):
+    """Apply each gate, bit by bit, to every pair of functions."""
+    a, b = np.asarray(left)[:, None], np.asarray(right)
+    known = {"0001": a & b, "0111": a | b, "1110": ~(a & b), "1000": ~(a | b), "0110": a ^ b, "10": ~a | 0 * b}
+    return np.ravel([(known | {"0010": a & ~b})[gate] & 0xFFFF for gate in gates])
+
+
+@pytest.mark.parametrize("gates", [PAPER_GATES, gates_of(XOR_SET), ("0001", "0010")])
+def test_formula_sizes_and_chances_match_enumeration(gates):
+    levels = [VARIABLES]
     for size in range(1, 6):
-        made = np.concatenate([gates(levels[left], levels[size - 1 - left]) for left in range(size)])
+        made = np.concatenate([through(gates, levels[left], levels[size - 1 - left]) for left in range(size)])
         levels.append(np.setdiff1d(made, np.concatenate(levels)))
-        assert np.flatnonzero(formulas.smallest_sizes() == size).tolist() == levels[size].tolist()
-    shallow = gates(levels[0], levels[0])
-    trees = gates(shallow, shallow)
-    np.testing.assert_allclose(formulas.chances(2), np.bincount(trees, minlength=2**16) / len(trees), atol=1e-14)
+        assert np.flatnonzero(formulas.smallest_sizes(gates) == size).tolist() == levels[size].tolist()
+    shallow = through(gates, VARIABLES, VARIABLES)
+    trees = through(gates, shallow, shallow)
+    np.testing.assert_allclose(formulas.chances(gates, 2), np.bincount(trees, minlength=2**16) / len(trees), atol=1e-14)
+
+
+@pytest.mark.parametrize("gates", [gates_of(XOR_SET), ("0001", "0010")])
+def test_chances_of_a_repair_match_enumeration(gates):
+    goal, starts = 0x8880, np.array([0x8888, 0x8080, 0x8881, 0x777F], np.uint16)
+    partners, weights = (each[: formulas._PARTNERS] for each in formulas.commonest(gates))
+    expected = []
+    for start in starts:
+        outputs = np.append(through(gates, [start], partners), through(gates, partners, [start]))
+        expected.append(((outputs.reshape(-1, len(partners)) == goal) @ weights).mean())
+    assert min(expected[:1]) > 0
+    assert formulas.repair_chances(gates, starts, goal) == pytest.approx(expected)
+
+
+def test_indicators_follow_the_systems_own_functions():
     assert all_indicators(parity(4))["gates"] == 15  # Khrapchenko's bound of 16 leaves is tight.
     assert all_indicators(parity(2))["gates"] == 3
+    assert all_indicators(parity(4, even=False), XOR_SET)["gates"] == 3
+    both = all_indicators(parity(4), {"paper": GP(), "same": GP(elites=1), "xor": XOR_SET})
+    assert (both["gates"], both["gates_set2"], "gates_set3" in both) == (15, 4, False)
+    monotone = formulas.smallest_sizes(gates_of(GP(functions=("and_", "or_"))))
+    assert (monotone < monotone.max()).sum() == 168 - 2  # Dedekind's number, less the constants
+
+
+def test_gates_are_read_from_a_deap_primitive_set():
+    pset = gp.PrimitiveSet("main", 4)
+    pset.addPrimitive(operator.not_, 1)
+    pset.addPrimitive(lambda a, b, c: b if a else c, 3, name="if_then_else")
+    pset.addPrimitive(lambda *bits: all(bits), 4, name="too_wide")
+    pset.addTerminal(1)
+    pset.addTerminal(False, name="off")
+    pset.renameArguments(ARG0="a")
+    assert (gates := gates_of(SimpleNamespace(pset=pset))) == ("0", "01010011", "1", "10")
+    leaves = [*VARIABLES, 0, 0xFFFF]
+    made = {(a & b | ~a & c) & 0xFFFF for a, b, c in product(leaves, repeat=3)}
+    assert set(formulas.within(gates, 1)) == made
+
+    typed = gp.PrimitiveSetTyped("main", [bool] * 4, bool)
+    typed.addPrimitive(operator.xor, [bool, bool], bool)
+    typed.addPrimitive(operator.lt, [float, float], bool)
+    typed.addEphemeralConstant("coin", partial(random.getrandbits, 1), bool)
+    assert gates_of(SimpleNamespace(pset=typed)) == ("0", "0110", "1")
 
 
 def test_a_sum_of_short_products_is_covered_but_not_matched():

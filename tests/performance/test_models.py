@@ -1,6 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.stats import zscore
 from sklearn.kernel_ridge import KernelRidge
 from sklearn.linear_model import LinearRegression
 from sklearn.metrics import r2_score
@@ -18,7 +19,15 @@ from mgp.performance import (
     rse,
 )
 from mgp.performance.paper_models import DISTANCES
-from mgp.problems import BooleanProblem, ForecastProblem, nbrf, parity, random_rational
+from mgp.problems import (
+    BooleanProblem,
+    ForecastProblem,
+    RegressionProblem,
+    nbrf,
+    parity,
+    random_rational,
+    rational_problem,
+)
 from mgp.studies.paper import boolean_problems
 
 pytestmark = pytest.mark.filterwarnings("ignore::mgp.performance.UnfamiliarProblemWarning")
@@ -33,7 +42,7 @@ def chance_of_success(problems):
 
 def test_worked_examples_of_the_distances_and_nbrf():
     found = [distance(np.array([[1.0, 0]]), np.array([[0.0, 2]])).item() for distance in DISTANCES.values()]
-    assert found == pytest.approx([2.5, 3, 0, 0, np.exp(-5), np.log(6)])
+    assert found == pytest.approx([2.5, 3, 0, 0, np.exp(-5), np.log(6), np.sqrt(5)])
     assert nbrf([1, 2, 3], [1, 3, 2]) == pytest.approx(np.sqrt(6))
 
 
@@ -64,9 +73,31 @@ def test_the_indicator_model_finds_and_prints_a_planted_equation():
 def test_the_reference_model_finds_a_planted_distance():
     signs = np.array([np.where(problem.y, 1, -1) for problem in TABLES[:90]])
     planted = (signs @ signs[0]) ** 2 / 100
-    model = ReferenceModel().fit(TABLES[:60], planted[:60])
+    training = [*range(60), 0]  # The planted reference comes twice, so that every fold has it.
+    model = ReferenceModel().fit([TABLES[index] for index in training], planted[training])
     assert model.distance_ == "quadratic"
     assert model.predict(TABLES[60:90]) == pytest.approx(planted[60:], abs=1e-6)
+
+
+def test_the_reference_model_can_ignore_the_sign():
+    curves = [random_rational(seed) for seed in range(60)]
+    coded = np.array([zscore(curve.y) for curve in curves])
+    planted = np.minimum(*(np.linalg.norm(coded - sign * coded[0], axis=1) for sign in (1, -1)))
+    model = ReferenceModel().fit([*curves[:40], curves[0]], [*planted[:40], planted[0]])
+    assert model.distance_ == "unsigned"
+    assert model.predict([rational_problem(-curve.y) for curve in curves[40:]]) == pytest.approx(planted[40:], abs=1e-6)
+
+
+@pytest.mark.parametrize("model", MODELS)
+def test_models_take_scattered_rows_and_then_grids_too(model):
+    rng, problems = np.random.default_rng(0), []
+    for level in (noise := rng.uniform(0, 1.5, 60)):
+        x = rng.uniform(size=rng.integers(100, 200))
+        problems.append(RegressionProblem(x, np.cos(2 * np.pi * x) + level * rng.normal(size=len(x))))
+    fitted = model().fit(problems[:40], noise[:40])
+    assert fitted.score(problems[40:], noise[40:]) > 0.6
+    even = np.linspace(0, 1, 150)
+    assert fitted.predict([RegressionProblem(even, np.cos(2 * np.pi * even))]) < 0.4
 
 
 @pytest.mark.parametrize("model", MODELS)

@@ -1,4 +1,4 @@
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from types import SimpleNamespace
 
 import numpy as np
@@ -18,6 +18,7 @@ from mgp.performance import (
     learning_curve,
     plots,
     recorded_scores,
+    summarise,
 )
 from mgp.performance.record import extend_scores
 from mgp.performance.scores import read_scores
@@ -53,6 +54,35 @@ def test_an_advisor_learns_from_a_study_and_survives_saving(tmp_path, measure):
     pd.testing.assert_frame_equal(Advisor.load(tmp_path / "mine").rank(MOSTLY_ONES), ranking)
     axes = plots.plot_ranking(ranking, Figure().subplots())
     assert [label.get_text() for label in axes.get_yticklabels()] == ["NA", "$007$"]
+
+
+def test_advice_leaves_the_best_system_overall_only_on_leads_that_held_up():
+    problems, rng = boolean_problems(600), np.random.default_rng(0)
+    ones = np.array([problem.y.mean() for problem in problems.values()])
+    chances = {"steady": 0.9 + 0 * ones} | {f"rival {k}": np.clip(1.3 - ones, 0, 0.89) for k in range(8)}
+    for has_specialist in (False, True):
+        chances |= {"specialist": np.clip(6 * ones - 2.2, 0, 1)} if has_specialist else {}
+        truth = pd.DataFrame(chances, pd.Index(problems, name="problem")).rename_axis(columns="system")
+        runs = truth.unstack().to_frame().to_numpy() > rng.random((truth.size, 30 if has_specialist else 2))
+        training = dict(list(problems.items())[:500])
+        advisor = Advisor.from_scores(pd.DataFrame(1.0 * runs, truth.unstack().index), training, "success")
+        new = list(problems)[500:560]
+
+        def gain(advisor, truth=truth, new=new):
+            return np.mean([truth.loc[name, advisor.rank(problems[name]).index[0]] - 0.9 for name in new])
+
+        if has_specialist:
+            assert gain(advisor) > 0.01
+        else:
+            assert gain(replace(advisor, margin=0)) < gain(advisor) == 0
+
+
+def test_the_shipped_advice_on_truth_tables_does_not_lose_to_cgp():
+    problems = dict(list(boolean_problems(600).items())[500:])
+    rates, advisor = summarise(recorded_scores("boolean"), problems).value, Advisor.shipped(MOSTLY_ONES)
+    assert (
+        sum(rates.loc[name, advisor.rank(each).index[0]] for name, each in problems.items()) >= rates.cgp.sum() - 1e-9
+    )
 
 
 def test_extending_scores_repeats_no_run_and_equals_one_study(tmp_path):
