@@ -16,10 +16,12 @@ from benchmarks import experiments_reports as reports
 from benchmarks.protocol import RESULTS, find_sets
 from mgp import FeatRegressor, compare
 from mgp.comparison import METHODS, Comparison
+from mgp.comparison.methods import mlp
 from mgp.search.paper import SCHEMES, VARIANTS
 
 CROSSOVERS = ("feat", "resxo", "stagexo")
 TABLE_2 = {"stall": 10, "max_depth": 6}
+MLP_DRAWS = 16  # Of the 108 settings of Table 6, drawn anew for each table
 STEPS = (0.0, 0.25, 0.5, 0.75, 1.0)
 
 
@@ -48,7 +50,8 @@ def grid(budget):
 
 
 def variants(budget):
-    return {name: FeatRegressor.from_paper(name, **budget) if name in VARIANTS else name for name in METHODS}
+    methods = {name: FeatRegressor.from_paper(name, **budget) if name in VARIANTS else name for name in METHODS}
+    return methods | {"mlp": mlp(MLP_DRAWS)}
 
 
 def schemes(budget):

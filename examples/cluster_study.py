@@ -6,10 +6,11 @@ On a laptop, run it with Python. On a cluster: ray submit cluster/config.yaml ex
 from mgp import Study
 from mgp.baselines import GP
 from mgp.problems import majority, parity, random_boolean
+from mgp.studies import sweep
 
-systems = {f"tournament of {size}": GP(tournament_size=size, population_size=500) for size in (1, 2, 7)}
+systems = sweep(GP(population_size=500), tournament_size=[1, 2, 7])
 problems = {"parity": parity(3), "majority": majority(5), "random": random_boolean(4, seed=0)}
 
 study = Study("tournaments.db", systems, problems, runs=20)
-print(study.run(n_jobs=-1).pivot_table("success", "system", "problem"))
+print(study.run(n_jobs=-1).pivot_table("success", "tournament_size", "problem"))
 study.to_csv("tournaments.csv")

@@ -25,9 +25,14 @@ def test_the_laptop_script_finds_the_law(output_of):
 
 def test_the_cluster_study_shows_that_selection_helps(output_of, tmp_path):
     output_of("cluster_study.py")
-    success = pd.read_csv(tmp_path / "tournaments.csv").groupby("system").success.agg(["mean", "size"])
+    success = pd.read_csv(tmp_path / "tournaments.csv").groupby("tournament_size").success.agg(["mean", "size"])
     assert success["size"].tolist() == [60] * 3
-    assert success["mean"]["tournament of 7"] > success["mean"]["tournament of 1"] + 0.3
+    assert success["mean"][7] > success["mean"][1] + 0.3
+
+
+def test_the_new_mutation_ends_in_a_table_and_a_figure(output_of, tmp_path):
+    assert len(re.findall("duplicate .* (?:better|worse|unclear)", output_of("new_mutation.py"))) == 3
+    assert (tmp_path / "mutations.png").stat().st_size
 
 
 def test_the_deap_project_finds_both_features(output_of):

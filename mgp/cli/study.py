@@ -1,56 +1,156 @@
-"""Run one of the 2013 paper's studies. Running it again resumes, and computes only what is new."""
+"""Run systems on problems many times. Running it again resumes, and computes only what is new."""
 
 import argparse
+import ast
+from collections.abc import Mapping
+from numbers import Integral
 from pathlib import Path
 from typing import Any
 
-from mgp.checks import check_choice
-from mgp.files import STUDY_RUNS, check_writable, write_atomically
+from mgp.checks import check_choice, check_number
+from mgp.files import PLOT, STUDY_RUNS, Kind, check_writable, write_atomically
+
+_PROBLEMS = """boolean, rational or wind (the 2013 paper's); koza, nguyen, keijzer, korns, vladislavleva or pagie, or
+one of their problems, such as keijzer-6; or your own dict of problems, as module:name"""
+_SYSTEMS = """only these, or your own system or dict of them as module:name (default: the paper's on its problems, and
+otherwise gp, gep, cgp, sihc, eplex, afp, gsgp and mrgp)"""
+_PAPERS_RUNS = {"boolean": 100, "rational": 100, "wind": 10}
+_TABLE = Kind("a table against a baseline", rb"problem,system,runs,")
 
 
 def add_to(commands: Any) -> None:
     parser = commands.add_parser("study", help="run systems on problems many times", description=__doc__)
-    parser.add_argument("kind", choices=["boolean", "rational", "wind"], help="the class of problems")
-    parser.add_argument("--out", type=Path, help="the study file (default KIND.db)")
-    parser.add_argument("--runs", type=int, help="of each system on each problem (default 100, and 10 for wind)")
-    parser.add_argument("--problems", type=int, help="only the first so many (default 1,100, or every station)")
-    parser.add_argument("--systems", nargs="+", metavar="NAME", help="only these (default: all of the paper's)")
+    parser.add_argument("kinds", nargs="+", metavar="PROBLEMS", help=_PROBLEMS)
+    parser.add_argument("--out", type=Path, help="the study file (default: the first of PROBLEMS, with .db)")
+    parser.add_argument(
+        "--runs", type=int, help="of each system on each problem (default 30, or the paper's 100 or 10)"
+    )
+    parser.add_argument("--problems", type=int, help="only the first so many of each kind")
+    parser.add_argument("--systems", nargs="+", metavar="NAME", help=_SYSTEMS)
+    parser.add_argument("--sweep", nargs="+", metavar="SETTING=A,B", help="run each system with these values")
     parser.add_argument("--data", type=Path, help="for wind, a folder of NOAA GSOD files")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--jobs", type=int, default=-1, help="Ray workers (default -1, every CPU); 1 runs without Ray")
-    parser.add_argument("--csv", type=Path, help="also write a row for each run here")
+    parser.add_argument("--baseline", metavar="NAME", help="test every other system against this one")
+    parser.add_argument(
+        "--measure", metavar="COLUMN", help="for those tests (default: the test error, if there is one)"
+    )
+    parser.add_argument("--table", type=Path, help="write those tests here, as CSV")
+    parser.add_argument("--plot", type=Path, help="draw the convergence here, as PNG, PDF or SVG")
+    parser.add_argument("--csv", type=Path, help="write a row for each run here")
     parser.set_defaults(run=run)
 
 
 def run(options: argparse.Namespace) -> None:
-    from mgp.baselines import paper_systems
-    from mgp.studies import paper
     from mgp.studies.study import Study
     from mgp.tables.writing import to_csv
 
-    is_wind, count = options.kind == "wind", options.problems
-    systems = paper.wind_systems() if is_wind else paper_systems()
-    for name in options.systems or ():
-        check_choice("Each of --systems", name, systems)
-    if not is_wind:
-        make = paper.boolean_problems if options.kind == "boolean" else paper.rational_problems
-        problems = make(paper.PROBLEMS if count is None else count)
-    elif options.data:
-        problems = paper.wind_problems(options.data, count)
-    else:
-        raise ValueError("The wind study needs --data, a folder of NOAA GSOD files")
-    runs = (10 if is_wind else 100) if options.runs is None else options.runs
-    path = options.out or Path(f"{options.kind}.db")
-    study = Study(path, {name: systems[name] for name in options.systems or systems}, problems, runs, options.seed)
+    first = options.kinds[0]
+    problems = {name: each for kind in options.kinds for name, each in _problems(kind, options).items()}
+    runs = _PAPERS_RUNS.get(first, 30) if options.runs is None else options.runs
+    path = options.out or Path(f"{first.rpartition(':')[2]}.db")
+    study = Study(path, _systems(options), problems, runs, options.seed)
+    _check_requests(options, study)
 
-    if options.csv:
-        check_writable(options.csv, path, kind=STUDY_RUNS)
     new = study.compute(options.jobs)
-    table = study.results()
-    average = "median" if is_wind else "mean"  # One forecast that overflows would make a mean infinite.
-    means = table.groupby("system", sort=False)[["success", "nbrf", "evaluations"]].agg(average).astype(float)
-    print(f"The {average} of each system's runs:")
-    print(means.round({"success": 3, "nbrf": 3, "evaluations": 0}).to_string())
-    print(f"\n{len(table):,} runs, {new:,} of them new, are in {path}")
+    results = study.results()
+    print(_summary(results, "mean" if first in ("boolean", "rational") else "median"))
+    print(f"\n{len(results):,} runs, {new:,} of them new, are in {path}")
     if options.csv:
-        write_atomically(options.csv, to_csv(table).encode())
+        write_atomically(options.csv, to_csv(results).encode())
+    if options.baseline:
+        table = study.against(options.baseline, options.measure)
+        print(f"\nAgainst {options.baseline}:\n{table.to_string(float_format='{:.3g}'.format, na_rep='')}")
+        if options.table:
+            write_atomically(
+                options.table, to_csv(table.reset_index().assign(measure=table.columns.name)).encode(), _TABLE
+            )
+    if options.plot:
+        study.plot_convergence(options.plot)
+
+
+def _problems(kind: str, options: argparse.Namespace) -> dict[str, Any]:
+    from mgp.problems import suite
+    from mgp.studies import paper
+
+    if (count := options.problems) is not None:
+        check_number("The number of problems", count, Integral, 1)
+    if kind == "wind":
+        if not options.data:
+            raise ValueError("The wind study needs --data, a folder of NOAA GSOD files")
+        return paper.wind_problems(options.data, count)
+    if make := {"boolean": paper.boolean_problems, "rational": paper.rational_problems}.get(kind):
+        return make(count or paper.PROBLEMS)
+    return dict(list((_own(kind, "problem") if ":" in kind else suite(kind)).items())[:count])
+
+
+def _own(name: str, noun: str) -> dict[str, Any]:
+    from mgp.studies.importing import imported
+
+    found = imported(name, noun)
+    return dict(found) if isinstance(found, Mapping) else {name: found}
+
+
+def _systems(options: argparse.Namespace) -> dict[str, Any]:
+    from mgp.baselines import paper_systems
+    from mgp.studies import paper, sweep
+
+    usual = {"boolean": paper_systems, "rational": paper_systems, "wind": paper.wind_systems}
+    known, systems = usual.get(options.kinds[0], paper.regression_systems)(), {}
+    for name in options.systems or known:
+        if ":" not in name:
+            check_choice("Each of --systems", name, known)
+        systems |= _own(name, "system") if ":" in name else {name: known[name]}
+    if not options.sweep:
+        return systems
+    settings = dict(map(_setting, options.sweep))
+    return {
+        name + swept[swept.index("(") :]: each
+        for name, system in systems.items()
+        for swept, each in sweep(system, **settings).items()
+    }
+
+
+def _setting(text: str) -> tuple[str, list[Any]]:
+    name, _, values = text.partition("=")
+    if not values:
+        raise ValueError(f"Each of --sweep must be such as tournament_size=2,7, not {text!r}")
+    return name, [_literal(value) for value in values.split(",")]
+
+
+def _literal(text: str) -> Any:
+    try:
+        return ast.literal_eval(text)
+    except (ValueError, SyntaxError):
+        return text
+
+
+def _check_requests(options: argparse.Namespace, study: Any) -> None:
+    """Refuse before the runs what would fail after them."""
+    if options.baseline:
+        check_choice("--baseline", options.baseline, study.systems)
+    elif options.table or options.measure:
+        raise ValueError("--table and --measure need --baseline")
+    if options.plot:
+        from mgp.studies.convergence import check_panels
+
+        check_panels(len(study.problems))
+    taken = [study.path]
+    for path, kind in ((options.csv, STUDY_RUNS), (options.table, _TABLE), (options.plot, PLOT)):
+        if path:
+            check_writable(path, *taken, kind=kind)
+            taken.append(path)
+
+
+def _summary(results: Any, average: str) -> str:
+    """The paper takes means on its own problems. Elsewhere one program that overflows would make a mean infinite."""
+    measures = (
+        ["nbrf", "evaluations"] if average == "mean" else ["nbrf", "train_rmse", "test_rmse", "size", "evaluations"]
+    )
+    by_system = results.groupby("system", sort=False)
+    table = (
+        by_system.agg({"success": "mean"} | dict.fromkeys(measures, average)).astype(float).dropna(axis=1, how="all")
+    )
+    counts = dict.fromkeys(("size", "evaluations"), "{:,.6g}".format)
+    cells = table.to_string(formatters=counts, float_format="{:.4g}".format, na_rep="")
+    return f"Each system's success rate, and the {average} of its runs:\n{cells}"

@@ -47,7 +47,9 @@ def plot_convergence(runs: pd.DataFrame) -> Figure:
         axes = figure.add_subplot(down, across, place + 1)
         _panel(axes, own, styles)
         axes.set_title(plain(name), fontsize=11)
-        axes.set(xlabel="Evaluations" * (place + across >= len(problems)), ylabel="Best error" * (not place % across))
+        axes.set(
+            xlabel="Evaluations" * (place + across >= len(problems)), ylabel="Training error" * (not place % across)
+        )
     handles = [Line2D([], [], **style) for style in styles.values()]
     figure.legend(handles, labels, loc="outside lower center", ncols=legend_columns, frameon=False)
     return figure
@@ -86,7 +88,7 @@ def _panel(axes: Axes, runs: pd.DataFrame, styles: dict[str, dict[str, Any]]) ->
         shown.append(bands.compressed())
     _scale(axes, np.concatenate(shown))
     axes.set_xlim(0, ends.max())
-    axes.xaxis.set(major_locator=MaxNLocator(5, integer=True), major_formatter=EngFormatter(sep=""))
+    axes.xaxis.set(major_locator=MaxNLocator(5, integer=True, steps=[1, 2, 5]), major_formatter=EngFormatter(sep=""))
     axes.spines[["top", "right"]].set_visible(False)
 
 

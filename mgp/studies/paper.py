@@ -1,13 +1,27 @@
-"""The systems and problems of Graff, Poli and Flores (2013), ready for a `Study`."""
+"""The problems of Graff, Poli and Flores (2013) and the systems of both papers, ready for a `Study`."""
 
 import warnings
 from collections import defaultdict
+from dataclasses import replace
 from numbers import Integral
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
-from mgp.baselines import System, autoregressive_systems, paper_systems
+from mgp.baselines import (
+    CGP,
+    GEP,
+    GP,
+    GSGP,
+    MRGP,
+    SIHC,
+    System,
+    autoregressive_systems,
+    comparison_systems,
+    paper_systems,
+)
+from mgp.baselines.functions import FORECAST_SET
 from mgp.checks import check_number
 from mgp.problems import BooleanProblem, ForecastProblem, Problem, random_rational, read_gsod
 
@@ -51,3 +65,16 @@ def wind_systems() -> dict[str, System]:
     """The five forecasters of Table 9. The paper does not say which of its settings GP and SIHC had."""
     evolved = paper_systems()
     return autoregressive_systems() | {name: evolved[name] for name in ("gp-tournament-x0-m100", "sihc-subtree-500")}
+
+
+def regression_systems() -> dict[str, System]:
+    """One system of each family, at 50,000 evaluations. All but GSGP have sines, roots, logarithms and exponentials."""
+    families: dict[str, Any] = {
+        "gp": GP(tournament_size=7, mutation_rate=0.1),
+        "gep": GEP(),
+        "cgp": CGP(),
+        "sihc": SIHC(),
+    }
+    shared = {"functions": FORECAST_SET, "constant_range": (-1, 1), "max_evaluations": 50_000}
+    systems = {name: replace(system, **shared) for name, system in (families | comparison_systems()).items()}
+    return systems | {"gsgp": GSGP(generations=500), "mrgp": MRGP(generations=50)}

@@ -161,3 +161,25 @@ FeatRegressor(max_evaluations=300, n_jobs=2).fit(*table())
 print("ray" in sys.modules)
 """
     assert subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout == "False\n"
+
+
+def test_the_command_sweeps_own_systems_over_a_suite_to_a_table_and_a_plot(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    (tmp_path / "my_lab.py").write_text(
+        "from mgp.baselines import GP\nfrom mgp.problems import parity\n"
+        "SYSTEMS, PROBLEMS = {'mine': GP(mutation_rate=0.1)}, {'odd': parity(3)}"
+    )
+    command = ["study", "koza", "keijzer-6", "--problems", "2", "--runs", "3", "--jobs", "1", "--systems", "gp"]
+    command += ["my_lab:SYSTEMS", "--sweep", "max_evaluations=300", "selection=tournament,roulette"]
+    baseline = "gp(max_evaluations=300, selection=roulette)"
+    for bad in (["--baseline", "gp"], ["--table", "t.csv"], ["--plot", "my_lab.py"], ["--sweep", "elites"]):
+        assert main([*command, *bad]) == 1
+    assert not (tmp_path / "koza.db").exists()
+    assert main([*command, "--baseline", baseline, "--table", "t.csv", "--plot", "p.png", "--csv", "runs.csv"]) == 0
+    assert pd.read_csv("runs.csv").groupby("selection").size().to_dict() == {"roulette": 18, "tournament": 18}
+    tests = pd.read_csv("t.csv")
+    assert (tests.system[0], tests.measure[0], tests.holm_p.count()) == (baseline, "test_rmse", 9)
+    assert "Against gp(" in capsys.readouterr().out and (tmp_path / "p.png").stat().st_size
+    assert main(["study", "my_lab:PROBLEMS", "--systems", "my_lab:SYSTEMS", "--runs", "1", "--jobs", "1"]) == 0
+    assert Study.read("PROBLEMS.db").problem.tolist() == ["odd"]
