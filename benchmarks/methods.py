@@ -13,6 +13,8 @@ from sklearn.preprocessing import StandardScaler
 from benchmarks.protocol import count_nodes
 from mgp.studies.inspection import size_of
 
+_ALL_SYMBOLS = "add,mul,aq,exp,log,sin,tanh,constant,variable"
+
 
 class Fitted(NamedTuple):
     predict: Callable[[np.ndarray], np.ndarray]
@@ -27,7 +29,7 @@ def fit_mgp(X: np.ndarray, y: np.ndarray, seed: int, variant: str = "", **settin
     return Fitted(model.predict, lambda: count_nodes(model.to_sympy()))
 
 
-def fit_operon(X: np.ndarray, y: np.ndarray, seed: int, symbols: str) -> Fitted:
+def fit_operon(X: np.ndarray, y: np.ndarray, seed: int, symbols: str, objectives: tuple[str, ...] = ("r2",)) -> Fitted:
     from pyoperon.sklearn import SymbolicRegressor
 
     model = SymbolicRegressor(
@@ -39,7 +41,8 @@ def fit_operon(X: np.ndarray, y: np.ndarray, seed: int, symbols: str) -> Fitted:
         generations=100_000,
         max_evaluations=500_000,
         max_time=60,
-        objectives=["r2"],
+        objectives=list(objectives),
+        model_selection_criterion="bayesian_information_criterion",  # Its default needs the noise to be known.
         n_threads=1,
         random_state=seed,
     ).fit(np.asfortranarray(X), y)
@@ -67,7 +70,8 @@ METHODS: dict[str, Callable[[np.ndarray, np.ndarray, int], Fitted]] = {
     "mgp-effort-16": partial(fit_mgp, effort=16),
     "feat-stagexo": partial(fit_mgp, variant="stagexo"),
     "operon-arithmetic": partial(fit_operon, symbols="add,mul,aq,constant,variable"),
-    "operon-full": partial(fit_operon, symbols="add,mul,aq,exp,log,sin,tanh,constant,variable"),
+    "operon-full": partial(fit_operon, symbols=_ALL_SYMBOLS),
+    "operon-short": partial(fit_operon, symbols=_ALL_SYMBOLS, objectives=("r2", "length")),
     "xgboost": fit_xgboost,
     "ridge": fit_ridge,
 }

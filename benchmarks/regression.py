@@ -24,9 +24,14 @@ def measure(fit: Callable[[np.ndarray, np.ndarray, int], Fitted], rows: Split, s
     return {"r2": 1 - mse / rows.y_test.var(), "mse": mse, "size": fitted.size(), "seconds": seconds}
 
 
+def warm_up(method: str) -> None:
+    """Loading the kernels is paid once a process, not once a fit."""
+    METHODS[method](np.random.default_rng(0).normal(size=(30, 2)), np.arange(30.0), 0)
+
+
 def run(method: str, sets: dict[str, Path], seeds: tuple[int, ...], results: Path) -> None:
-    if is_ours := method.startswith(("mgp", "feat")):  # Loading the kernels is paid once a process, not once a fit.
-        METHODS[method](np.arange(12.0).reshape(6, 2), np.arange(6.0), 0)
+    if is_ours := method.startswith(("mgp", "feat")):
+        warm_up(method)
     completed(
         results / f"{method}.csv",
         ({"set": name, "seed": seed} for seed, name in product(seeds, sets)),

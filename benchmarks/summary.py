@@ -26,8 +26,8 @@ def geometric_mean(ratios: pd.Series) -> float:
 
 
 def beside_peers(panel: list[str], splits: int) -> None:
-    ours, xgboost, plain, full = (
-        medians(each, panel, splits) for each in ("mgp", "xgboost", "operon-arithmetic", "operon-full")
+    ours, xgboost, plain, full, short = (
+        medians(each, panel, splits) for each in ("mgp", "xgboost", "operon-arithmetic", "operon-full", "operon-short")
     )
     operon = plain.where(plain.mse <= full.mse, full)  # On each set, whichever did better on the test rows
     print(
@@ -36,12 +36,11 @@ def beside_peers(panel: list[str], splits: int) -> None:
         .round(3)
         .to_string()
     )
-    for name, peer in (("Operon", operon), ("XGBoost", xgboost)):
+    for name, peer in (("Operon", operon), ("two-objective Operon", short), ("XGBoost", xgboost)):
         ratios = (ours / peer)[["mse", "seconds", "size"]].dropna()
         real = ratios.mse[[not is_friedman(each) for each in ratios.index]]
-        means = ", ".join(f"{column} {geometric_mean(ratios[column]):.3f}" for column in ratios)
-        print(f"Over {name}'s, on {len(ratios)} sets: {means}; median non-Friedman mse {real.median():.3f}")
-        print(f"  mse without {ratios.mse.idxmin()}, the lowest: {geometric_mean(ratios.mse.sort_values()[1:]):.3f}")
+        print(f"Over {name}'s, on {len(ratios)} sets; the median non-Friedman mse is {real.median():.3f}")
+        print(ratios.agg(["median", geometric_mean]).round(3).to_string())
 
 
 def on_pmlb(pmlb: list[str], splits: int) -> pd.DataFrame:
