@@ -96,7 +96,7 @@ def on_features(child_trees: Operator) -> Operator:
     return child_trees
 
 
-def mutation(child_trees: Callable[..., Trees]) -> Callable[..., tuple[Trees]]:
+def mutation(child_trees: Callable[..., Sequence[Any]]) -> Callable[..., tuple[Trees]]:
     @wraps(child_trees)
     def mutate(individual: Trees, *args: Any, **kwargs: Any) -> tuple[Trees]:
         return _children(child_trees, [individual], args, kwargs)
@@ -105,7 +105,7 @@ def mutation(child_trees: Callable[..., Trees]) -> Callable[..., tuple[Trees]]:
     return mutate
 
 
-def crossover(child_trees: Callable[..., Trees]) -> Callable[..., tuple[Trees, Trees]]:
+def crossover(child_trees: Callable[..., Sequence[Any]]) -> Callable[..., tuple[Trees, Trees]]:
     @wraps(child_trees)
     def mate(first: Trees, second: Trees, *args: Any, **kwargs: Any) -> tuple[Trees, Trees]:
         return _children(child_trees, [first, second], args, kwargs)

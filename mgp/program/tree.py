@@ -118,7 +118,7 @@ class Tree(gp.PrimitiveTree):
 
     __init__ = list.__init__
 
-    def __getattr__(self, name: str) -> bytes:
+    def __getattr__(self, name: str) -> Any:
         # Before Python 3.12, `cached_property` takes a lock that costs more than the packing does.
         if name != "code":
             raise AttributeError(name)

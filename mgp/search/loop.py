@@ -73,7 +73,7 @@ class Search:
     def _families(self, stage: Stage, select: Callable[..., list[Individual]]) -> list[tuple[Individual, ...]]:
         """Return the parents of each offspring."""
         if not self.population:
-            return [(trees,) for trees in stage.starts] + [()] * (stage.population_size - len(stage.starts))
+            return [*zip(stage.starts), *[()] * (stage.population_size - len(stage.starts))]
         parents = select(self.population, 2 * stage.population_size, rng=self.rng)
         return list(zip(parents[::2], parents[1::2], strict=True))
 

@@ -98,7 +98,7 @@ class Setup(NamedTuple):
     crossover_rate: float
     max_evaluations: int
     max_time: float = math.inf
-    constant: Individual | None = None  # For a toolbox that has a `choose` step, which may pick it
+    constant: Any = None  # An individual, for a toolbox that has a `choose` step, which may pick it
     generator: type[Random] = Random  # Of the steps that make a child
     migration_interval: int = 4000  # The evaluations that an island makes between exchanges
     migrants_breed: bool = True  # Whether they join the population as well as the archive

@@ -54,7 +54,7 @@ class Objective:
             return None
         program, score = found
         fitted = FlatIndividual.of(program, len(program), child.length, 0, child.own_primitives)
-        fitted.fit, fitted.fitness = Fit(*score[:6], rules.shrinkage * score.training_error), Losses()
+        fitted.fit, fitted.fitness = Fit._make((*score[:6], rules.shrinkage * score.training_error)), Losses()
         return fitted
 
     def _cutoff(self, child: FlatIndividual, parent: FlatIndividual, error: float) -> float:
