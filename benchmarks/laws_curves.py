@@ -15,7 +15,7 @@ from benchmarks.kept import completed
 from benchmarks.laws_problems import Problem, generator, is_law, parsed, read_table, values
 from mgp import FeatRegressor, FormulaRegressor
 from mgp.model.formula import Formula
-from mgp.program.constants import constants_in, template_of
+from mgp.program.constants import count_constants
 from mgp.search.default import DefaultMethod
 
 
@@ -49,7 +49,7 @@ def nist(folder: Path, formulas: dict[str, str], problem: str, seed: int) -> dic
     table = pd.read_csv(folder / f"{problem}.dat", skiprows=60, sep=r"\s+", header=None)
     X, y = table.iloc[:, 1:].add_prefix("x").astype(float), np.log(table[0]) if problem == "Nelson" else table[0]
     model, row = _fitted(X, y, seed)
-    short = [each for each in model.front_ if len(constants_in(template_of(each.expressions[0]))) <= len(certified)]
+    short = [each for each in model.front_ if count_constants(each.expressions[0]) <= len(certified)]
     ratios = [float(np.square(each.predict(X) - y).sum() / certified.rss.iloc[0]) for each in short]
     best = short[int(np.argmin(ratios))]
     return {

@@ -5,6 +5,7 @@ import contextlib
 import io
 import time
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -17,19 +18,21 @@ from benchmarks.laws_problems import Problem, is_law, passes_srbench, suite
 _PROBLEMS, _SECONDS, _TRIAL_FITS = 30, 60, 20_000
 
 
-def fitted(problem: Problem, fits: float, seed: int) -> tuple[RILSROLSRegressor, float]:
+def attempt(problem: Problem, seed: int) -> dict[str, object]:
+    """Its own time limit reads the wall clock, so a trial finds how many of its fits fill a minute of CPU.
+
+    It does not stop at an exact law. One that the trial finds is taken at once.
+    """
+    trial = _fit(problem, _TRIAL_FITS, seed)
+    return trial if trial["solved"] else _fit(problem, _TRIAL_FITS * _SECONDS / trial["seconds"], seed)
+
+
+def _fit(problem: Problem, fits: float, seed: int) -> dict[str, Any]:
     start = time.process_time()
     with contextlib.redirect_stdout(io.StringIO()):
         model = RILSROLSRegressor(max_fit_calls=int(fits), max_time=10**6, random_state=seed)
         model.fit(np.ascontiguousarray(problem.X), problem.y)
-    return model, time.process_time() - start
-
-
-def attempt(problem: Problem, seed: int) -> dict[str, object]:
-    """Its own time limit reads the wall clock, so a trial finds how many of its fits fill a minute of CPU."""
-    model, seconds = fitted(problem, _TRIAL_FITS, seed)
-    if model.fit_calls >= _TRIAL_FITS:  # It stops by itself at an exact fit.
-        model, seconds = fitted(problem, _TRIAL_FITS * _SECONDS / seconds, seed)
+    seconds = time.process_time() - start
     names = {f"x{place}": sympy.Symbol(name) for place, name in enumerate(problem.X)}
     formula = sympy.sympify(str(model.model_string()), names)
     by_srbench = passes_srbench(formula, problem)
@@ -45,7 +48,7 @@ def main() -> None:
 
     problems = dict(suite("srbench", options.folder, 0))
     places = np.linspace(0, len(problems) - 1, _PROBLEMS).round().astype(int)
-    cases = [{"problem": list(problems)[place], "seed": 0} for place in places]
+    cases = [{"problem": list(problems)[place], "seed": 0} for place in np.random.default_rng(0).permutation(places)]
     file = options.results / "rils-rols.csv"
     theirs = completed(file, cases, lambda problem, seed: attempt(problems[problem](), seed), is_ours=False)
     ours = pd.read_csv(options.results / "srbench-0.csv").merge(pd.DataFrame(cases))

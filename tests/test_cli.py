@@ -188,3 +188,19 @@ def test_advise_takes_the_layout_of_a_table(tmp_path, capsys):
     expected = capsys.readouterr().out
     assert main(["advise", str(tmp_path / "a.txt"), "--separator", ":", "--header", "none"]) == 0
     assert capsys.readouterr().out == expected
+
+
+def test_units_in_the_shell_rule_out_an_unsound_term_unless_a_constant_may_carry_one(capsys, tmp_path):
+    drops = pd.DataFrame(np.random.default_rng(0).uniform(1, 5, (60, 3)), columns=["m", "v", "h"])
+    drops.assign(energy=drops.m * drops.v**2 / 2 + 9.81 * drops.m * drops.h).to_csv(tmp_path / "drops.csv", index=False)
+    common = tmp_path / "drops.csv", "--target", "energy", "--effort", 0.05, "--units", "m=kg", "v=m/s", "h=m"
+
+    def formula(*arguments):
+        return sympy.sympify(fit(capsys, *common, *arguments)[1].splitlines()[0].removeprefix("energy = "))
+
+    assert formula("--target-unit", "J").as_coeff_Mul()[1] == sympy.sympify("m*v**2")
+    found = formula("--target-unit", "J", "--constant-units", "m/s^2", "--effort", 1)
+    assert sympy.expand(found - sympy.sympify("0.5*m*v**2 + 9.81*m*h")) == 0
+    status, _, message = fit(capsys, *common, "--target-unit", "K")
+    assert status != 0
+    assert "No product of the inputs' units has the dimension of 'K'" in message

@@ -26,6 +26,7 @@ _WHOLE_PRICE, _HALF_PRICE = 1.0, 3.0  # In nats, over that of an exponent of zer
 _LONGEST_LINEAR_MOVE = 0.3  # Exponents may move this far in all before the fit is made again.
 _CONSTRAINT_WEIGHT = 1e4
 _MOST_CORRECTIONS = 2
+_NO_EFFECT = 1e-24  # The squared change in the residuals when a coefficient is doubled
 _PROMISING = 1e-6  # An error below this earns more steps.
 
 
@@ -71,6 +72,15 @@ def _write_gram(jacobian: np.ndarray, places: np.ndarray, constraint: np.ndarray
             for second in range(start, first + 1):
                 gram[first, second] += stiffness * constraint[places[first, 1] - 1, places[second, 1] - 1]
         start = max(end, start + 1)
+
+
+@lean
+def _pin_idle_coefficients(program: Program, places: np.ndarray, gram: np.ndarray) -> None:
+    """Hold still each coefficient whose slope is only rounding error, as that of π is in cos(πn). It would leap."""
+    for index in range(len(places)):
+        value = program.numbers[places[index, 0], 0]
+        if places[index, 1] == 0 and value != 0 and gram[index, index] * value * value < _NO_EFFECT:
+            gram[index, index] = 1 / (_NO_EFFECT * value * value)
 
 
 @lean
@@ -150,6 +160,7 @@ def _levenberg_marquardt(
             _copy(program.numbers, accepted)
             differentiate(program, sample, trace, jacobian)
             _write_gram(jacobian, places, constraint, gram)
+            _pin_idle_coefficients(program, places, gram)
             _project(jacobian, misfit, gradient)
         elif turn and trial < 1 and corrections < _MOST_CORRECTIONS:
             # A step along a curved valley lands on its side, from where the old Jacobian still knows the way down.
@@ -280,18 +291,19 @@ def fit(
 ) -> tuple[float, np.ndarray]:
     """Fit the free numbers in place, and if the error comes below `cutoff`, round the exponents that cost too much.
 
-    `constraint` is DᵀD for the matrix D of the columns' dimensions, or empty. Return the error, and for each node the
-    variance of its coefficient, per unit of residual variance.
+    `constraint` is DᵀD for the matrix D of the columns' dimensions, or empty. Return the error, and the (nodes, nodes)
+    covariance of the coefficients, per unit of residual variance.
     """
     _hold_powers_of_negatives(program, sample)
     error, gram = _levenberg_marquardt(program, sample, constraint, steps)
-    variances = np.zeros(len(program.functions))
+    by_node = np.zeros((len(program.functions), len(program.functions)))
     if not error < cutoff:
-        return math.inf, variances
+        return math.inf, by_node
     while error < math.inf and _round_batch(program, sample, gram, error, evidence, real_price):
         error, gram = _levenberg_marquardt(program, sample, constraint, steps // 3 + 1)
     places, covariance = _free_places(program), _inverse(gram)
-    for index in range(len(places)):
-        if places[index, 1] == 0:
-            variances[places[index, 0]] = covariance[index, index]
-    return error, variances
+    for first in range(len(places)):
+        for second in range(len(places)):
+            if places[first, 1] == places[second, 1] == 0:
+                by_node[places[first, 0], places[second, 0]] = covariance[first, second]
+    return error, by_node

@@ -2,11 +2,12 @@
 
 import math
 from collections.abc import Iterator
+from itertools import combinations
 
 import numpy as np
 
 from mgp.model.fitter import Fit, curvature, fit_constants, free_constants
-from mgp.model.tidying import multiplied_out, tidied, with_whole_bases
+from mgp.model.tidying import divided_out, multiplied_out, tidied, with_whole_bases
 from mgp.noise.base import Noise
 from mgp.program.algebra import as_sum
 from mgp.program.constants import filled_in, template_of, with_values
@@ -31,7 +32,7 @@ def with_round_constants(law: Expression, rows: Rows, noise: Noise) -> Expressio
     """Round the law, and then other ways to write it, since some show a round number or a part that cancels."""
     rows = rows.take(slice(_MOST_ROWS))
     best = _rounded(tidied(law), rows, noise)
-    for rewrite in (multiplied_out, with_whole_bases):
+    for rewrite in (multiplied_out, divided_out, with_whole_bases):
         if (other := tidied(rewrite(best))) != best and size(other) <= 2 * size(best):
             best = min(best, _rounded(other, rows, noise), key=_length)
     return best
@@ -59,7 +60,7 @@ def _rounded(law: Expression, rows: Rows, noise: Noise) -> Expression:
 
 
 def _roundings(fit: Fit, rows: Rows) -> Iterator[tuple[float, dict[str, float]]]:
-    """Wherever the data allows a constant a round value, yield a priority and new values for all the constants."""
+    """Wherever the data lets a constant be round or the size of another, yield a priority and all the new values."""
     if not (constants := free_constants(fit.template)):
         return
     observations, root, _, confounded = rows.observations.sum(), *curvature(fit, rows, list(constants))
@@ -67,6 +68,14 @@ def _roundings(fit: Fit, rows: Rows) -> Iterator[tuple[float, dict[str, float]]]
     dispersion = deviance / max(observations - len(constants), 1)
     dispersion += fit.noise.resolution(rows.targets, rows.shares) * observations
     lengths, values = np.hypot.reduce(root, axis=1, initial=0), np.array(list(constants.values()))
+    for first, second in combinations(range(len(values)), 2):
+        contrast = np.zeros(len(values))
+        contrast[[first, second]] = np.sign(values[[first, second]]) * (1, -1)
+        gap, along = contrast @ values, contrast @ root
+        error = math.sqrt(along @ along * dispersion)
+        if abs(gap) < _MOST_STANDARD_ERRORS * error and error < abs(values[first]) / _LEAST_SEPARATION:
+            tied = values - root @ along * (gap / (along @ along))
+            yield _MOST_STANDARD_ERRORS + abs(gap) / error, dict(zip(constants, tied.tolist(), strict=True))
     for place, (name, value) in enumerate(constants.items()):
         if confounded[place]:  # The others can make up for any value.
             yield from ((0.0, {name: each}) for each in (0.0, math.copysign(1, value)))

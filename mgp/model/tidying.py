@@ -1,8 +1,9 @@
 """Rewrites that shorten a fitted expression without changing its value on the data."""
 
 import math
+from collections.abc import Iterator
 from functools import lru_cache
-from itertools import combinations
+from itertools import combinations, permutations
 from itertools import product as all_choices
 
 from mgp.program import literal
@@ -16,7 +17,36 @@ _FITTED_ERROR = 1e-9  # Relative. The constants of an exact fit are as close as 
 
 def tidied(law: Expression) -> Expression:
     """Write a law as a person would. The result is not in normal form."""
-    return map_constants(_rescaled(factored(_rewritten(normalised(law)))), snapped)
+    law = _rescaled(factored(_rewritten(normalised(law))))
+    return map_constants(_with_common_coefficient(_with_small_intercept(law)), snapped)
+
+
+def _with_small_intercept(law: Expression) -> Expression:
+    """a·max(x, k) + b → a·max(x - k, 0) + c and a·log(x + k) + b → a·log(x/k + 1) + c, where c is far smaller than b"""
+    constant, terms = as_sum(law)
+    for place, (term, coefficient) in enumerate(terms):
+        match term:
+            case Call("max", (argument, float(knot))) if knot:
+                shifted, offset = Call("max", (linear([(argument, 1.0)], -knot), 0.0)), coefficient * knot
+            case Call("log", (Sum(shift, inner),)) if shift > 0:
+                argument = Sum(1.0, tuple((part, number / shift) for part, number in inner))
+                shifted, offset = Call("log", (argument,)), coefficient * math.log(shift)
+            case _:
+                continue
+        if abs(constant + offset) < abs(constant) / 3:
+            rest = 0.0 if math.isclose(constant, -offset, rel_tol=_FITTED_ERROR) else constant + offset
+            return literal.linear([*terms[:place], (shifted, coefficient), *terms[place + 1 :]], rest)
+    return law
+
+
+def _with_common_coefficient(law: Expression) -> Expression:
+    """a - a·u → a·(1 - u)"""
+    constant, terms = as_sum(law)
+    sizes = [abs(number) for number in (constant, *(coefficient for _, coefficient in terms)) if number]
+    if len(sizes) < 2 or not math.isclose(min(sizes), max(sizes), rel_tol=_FITTED_ERROR) or _awkwardness(sizes[0]) < 2:
+        return law
+    signs = Sum(constant and math.copysign(1, constant), tuple((term, math.copysign(1, each)) for term, each in terms))
+    return Sum(0.0, ((signs, sizes[0]),))
 
 
 def _rewritten(expression: Expression) -> Expression:
@@ -189,6 +219,38 @@ def _distributed(term: Expression) -> Expression:
         (product((part, 1.0) for part, _ in choice), math.prod(coefficient for _, coefficient in choice))
         for choice in all_choices(*choices)
     )
+
+
+def divided_out(expression: Expression) -> Expression:
+    """Write a ratio of two sums as a quotient and a remainder, where that is shorter."""
+    constant, terms = as_sum(normalised(expression))
+    return linear([(min(_quotients(term), key=size), coefficient) for term, coefficient in terms], constant)
+
+
+def _quotients(term: Expression) -> Iterator[Expression]:
+    yield term
+    for above, below in permutations(_factors(term), 2):
+        if isinstance(above[0], Sum) and isinstance(below[0], Sum) and (above[1], below[1]) == (1, -1):
+            others = [pair for pair in _factors(term) if pair not in (above, below)]
+            for lead, _ in below[0].terms:
+                yield product([*others, (_long_division(above[0], below[0], lead), 1.0)])
+
+
+def _long_division(above: Sum, below: Sum, lead: Expression) -> Expression:
+    """Cancel each term of the numerator that the denominator's term `lead` divides."""
+    left, divisor = (dict([*each.terms, (1.0, each.constant)]) for each in (above, below))
+    quotient = []
+    for _ in range(_MOST_TERMS):
+        ratios = [(product([(term, 1.0), (lead, -1.0)]), number) for term, number in left.items() if number]
+        whole = [pair for pair in ratios if all(power > 0 for _, power in _factors(pair[0]))]
+        if not whole:
+            break
+        ratio, scale = whole[0][0], whole[0][1] / divisor[lead]
+        quotient.append((ratio, scale))
+        for term, number in divisor.items():
+            before = left.get(part := product([(ratio, 1.0), (term, 1.0)]), 0.0)
+            left[part] = 0.0 if math.isclose(before, scale * number, rel_tol=_FITTED_ERROR) else before - scale * number
+    return linear([*quotient, (product([(linear(left.items()), 1.0), (below, -1.0)]), 1.0)])
 
 
 def shortened(expression: Expression) -> Expression:

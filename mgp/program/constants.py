@@ -12,6 +12,11 @@ def constants_in(template: Expression) -> dict[str, Constant]:
     return {part.name: part for part in walk(template) if isinstance(part, Constant)}
 
 
+def count_constants(expression: Expression) -> int:
+    """Count the numbers of a plain expression as a scientist would: the 1 of ``1 - exp(-x)`` is part of its shape."""
+    return sum(abs(each.value) != 1 for each in constants_in(template_of(expression)).values())
+
+
 def with_constants(template: Expression, replacements: Mapping[str, Expression]) -> Expression:
     """Return the template with something else in place of the named constants."""
     if isinstance(template, Constant):

@@ -10,6 +10,7 @@ import numpy as np
 from mgp.program.plainness import is_plain
 from mgp.rows import Rows
 from mgp.search.candidates import Candidate
+from mgp.search.proposal import Law
 from mgp.search.tuning import Tuning
 
 RIVAL_NATS = 4.0  # A formula that costs less than this more than the best one cannot be told from it.
@@ -46,7 +47,9 @@ class Choice:
 
     def cost(self, candidate: Candidate) -> float:
         is_searched = bool(candidate.freedom)
-        is_knotted = is_searched and not all(map(is_plain, candidate.expressions))
+        # A short law is easily read, and its freedom has paid for its functions already.
+        is_short_law = isinstance(candidate.proposal, Law) and candidate.size <= 2 * self._tuning.short_enough
+        is_knotted = is_searched and not is_short_law and not all(map(is_plain, candidate.expressions))
         length = (
             self.price(candidate.size, is_searched) + self._observations * self._tuning.price_of_a_knot * is_knotted
         )

@@ -13,18 +13,20 @@ from mgp.model.inference import after_search
 from mgp.model.tidying import unsigned
 from mgp.noise.links import LOG
 from mgp.noise.regression import RegressionNoise
-from mgp.program.algebra import normalised
-from mgp.program.constants import constants_in, template_of
-from mgp.program.expression import Call, Expression, evaluate, map_constants
+from mgp.program.algebra import as_sum, normalised
+from mgp.program.constants import count_constants, template_of
+from mgp.program.expression import Call, Expression, Variable, evaluate, map_constants
 from mgp.program.numbers import is_round
 from mgp.rows import Rows
 from mgp.search.candidates import Candidate, Fitter
 from mgp.search.choice import Choice, best_steps
+from mgp.search.laws.gaps import with_gap_terms
 from mgp.search.method import Settings
 from mgp.search.pool import Pool
 from mgp.search.proposal import Law, Terms
 
 _MOST_RIVALS, _MOST_THRIFTY_NODES = 4, 45
+_MOST_NODES_OF_A_BEND = 20
 _ROWS_FOR_INTERVALS = {True: 20_000, False: 1000}  # By whether the formula is the chosen one
 
 
@@ -50,6 +52,9 @@ def conclude(pool: Pool, finalists: list[Candidate], rows: Rows, settings: Setti
     seeds = [each for other in (pool.noises[0], noise) for each in pool.candidates(other) if _is_seed(each)]
     distinct_seeds = {(_shape(each), round(each.training_loss, 6)): each for each in [*seeds, winner]}
     members = front_of(pool.candidates(noise), [winner, *rivals, *distinct_seeds.values()])
+    if pool.is_curve and noise is not pool.noises[0]:
+        # Short curves are compared by least squares, since their residuals are mostly misfit and not noise.
+        members += _thriftiest(pool.candidates(pool.noises[0]))
 
     def formula_of(candidate: Candidate) -> Formula:
         fitted_on, optimism = pool.rows, choice.optimism(candidate.freedom, candidate.parameters)
@@ -70,10 +75,17 @@ def _is_seed(candidate: Candidate) -> bool:
 
 
 def rivals_of(winner: Candidate, near: list[Candidate]) -> list[Candidate]:
-    """Keep one candidate of each shape, unless it is merely the winner with more constants."""
+    """Keep one candidate of each shape, unless it is merely the winner with more constants.
+
+    A curve that fits as well as a straight line is worth one more, since the two part ways beyond the rows.
+    """
+    is_line = [type(term) for term, _ in as_sum(winner.expressions[0]).terms] == [Variable]
     shapes = {_shape(winner): winner}
     for each in near:
-        if each.parameters < winner.parameters + 0.5 and each.size <= 2 * winner.size:
+        is_bent = is_line and isinstance(each.proposal, Law) and each.size <= _MOST_NODES_OF_A_BEND
+        if (each.parameters < winner.parameters + 0.5 and each.size <= 2 * winner.size) or (
+            is_bent and each.parameters < winner.parameters + 1.5
+        ):
             shapes.setdefault(_shape(each), each)
     return list(shapes.values())[1 : 1 + _MOST_RIVALS]
 
@@ -94,13 +106,14 @@ def front_of(candidates: list[Candidate], wanted: list[Candidate]) -> list[Candi
 def _thriftiest(candidates: list[Candidate]) -> list[Candidate]:
     """Return the laws that fit better than any with fewer constants, which is how a scientist would count length."""
     laws = [each for each in candidates if isinstance(each.proposal, Law) and each.size <= _MOST_THRIFTY_NODES]
-    counts = [len(constants_in(template_of(each.expressions[0]))) for each in laws]
+    counts = [count_constants(each.expressions[0]) for each in laws]
     return [laws[place] for place in best_steps(counts, [each.training_loss for each in laws])]
 
 
 def _formula(
     candidate: Candidate, rows: Rows, optimism: float, is_chosen: bool, settings: Settings, blank: Formula
 ) -> Formula:
+    candidate = _minding_gaps(candidate, rows, settings)
     noise, proposal = candidate.noise, candidate.proposal
     expressions = tuple(map(unsigned, candidate.expressions))
     if not isinstance(noise, RegressionNoise):
@@ -126,6 +139,16 @@ def _formula(
         blank, expressions=(expression,), training_error=error, noise=noise.name, link=link, uncertainty=uncertainty
     )
     return with_enough_digits(formula, rows)
+
+
+def _minding_gaps(candidate: Candidate, rows: Rows, settings: Settings) -> Candidate:
+    if not isinstance(candidate.proposal, Law) or candidate.proposal.is_seed:
+        return candidate
+    law = with_gap_terms(candidate.expressions[0], rows, settings.definitions)
+    if law is candidate.expressions[0] or not settings.admit([law]):
+        return candidate
+    mean = evaluate(law, rows.inputs)
+    return candidate._replace(expressions=(law,), mean=mean[None]) if np.isfinite(mean).all() else candidate
 
 
 def _falls_below_zero(expression: Expression, mean: np.ndarray, rows: Rows) -> bool:

@@ -23,6 +23,7 @@ _HOPELESS = 0.25  # Nats for each observation. A law that is further behind the 
 _ERROR_OF_AN_ESTIMATE = 0.005  # Nats for each observation
 _LAWS_TO_ROUND, _ROUNDING_NATS = 3, 30.0  # The best few, if they are within what rounding can save
 _LONGEST_LAW = 70  # In nodes. Nobody reads a longer one as a law, and tidying it takes exponential time.
+_ROWS_OF_A_CURVE = 1000
 _EXACT = 1e-18  # A share of the constant's deviance
 _LEAST_KURTOSIS_FOR_OUTLIERS = 1.25  # Over a normal distribution's
 
@@ -40,6 +41,7 @@ class Pool:
         self._archives: list[Archive] = []
         self._polished: set[tuple[str, Expression]] = set()
         self._least_loss = math.inf
+        self.is_curve = len(rows.inputs) <= 2 and rows.length <= _ROWS_OF_A_CURVE  # All its laws are worth a full fit.
         # By the name of the noise model
         self._fitted: dict[str, dict[Entry, Candidate | None]] = {noise.name: {} for noise in noises}
         self._candidates: dict[str, list[Candidate]] = {noise.name: [] for noise in noises}
@@ -80,7 +82,9 @@ class Pool:
         if proposals:
             self._archives.append(archive := Archive(proposals, errors, noise.link))
             # A search for laws tries additive and multiplicative noise at once.
-            others = [each for each in self.noises if not (archive.link or isinstance(each, Robust))]
+            # One that is exact on the rows that it read may miss those with gaps, which robust noise sets aside.
+            is_exact = min(errors) < _EXACT
+            others = [each for each in self.noises if not archive.link and (is_exact or not isinstance(each, Robust))]
             for each in (noise, *others):
                 self._fit_contenders(archive, each, RIVAL_NATS if archive.link else _ROUNDING_NATS)
             self._compare_noises()
@@ -90,6 +94,8 @@ class Pool:
         self._fit_all(list(self._entries), noise)
         archives = [each for each in reversed(self._archives) if self._can_fit(each.link, noise)]
         for archive in archives:
+            for each in (noise, self.noises[0]) if self.is_curve and not archive.link else ():
+                self._fit_all(archive.entries, each)
             self._fit_contenders(archive, noise, RIVAL_NATS if archive.link else _HOPELESS * self._observations)
         self._polish(noise)
         points = [(each.size, self._loss(each), None) for each in self.candidates(noise)] + [
@@ -184,7 +190,7 @@ class Pool:
         fitted = self._fitted[noise.name]
         if entry not in fitted and self._can_fit(entry.link, noise):
             is_seed = isinstance(entry.proposal, Law) and entry.proposal.is_seed
-            candidate = self.fitter(entry.proposal, noise, math.inf if is_seed else loss_to_beat)
+            candidate = self.fitter(entry.proposal, noise, math.inf if is_seed or self.is_curve else loss_to_beat)
             fitted[entry] = candidate = candidate if candidate and self._settings.admit(candidate.expressions) else None
             dimensions = self._settings.dimensions
             if candidate and (not dimensions or all(map(dimensions.admit, candidate.expressions))):

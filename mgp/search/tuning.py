@@ -51,6 +51,7 @@ class Tuning(NamedTuple):
     price_of_a_knot: float = 0.02  # The same, for a formula that is not plain
     price_of_freedom: float = 1.0  # What a degree of freedom that the search spent hides from leave-one-out
     freedom_of_a_law: float = 1.7  # For each unit of its complexity
+    freedom_of_a_curve: float = 1.3  # The same with one input, where the forms of one complexity are few and alike
     standard_errors: float = 0.25  # A smaller formula wins from this far behind the best.
     short_enough: int = 20  # In nodes. Among formulas this short, only the cost counts.
     standard_errors_of_trust: float = 0.75  # The same for one that was not searched for, times the kurtosis factor

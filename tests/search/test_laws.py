@@ -53,6 +53,24 @@ def test_a_yearly_cycle_is_found_with_its_frequency_and_phase():
     assert "2*pi*time" in str(fit(pd.DataFrame({"time": time}), y, effort=0.5).formula_)
 
 
+def test_a_sign_that_alternates_from_row_to_row_is_a_cosine():
+    x = np.arange(1.0, 11)
+    assert str(fit(pd.DataFrame({"x": x}), 3 * (-2) ** x).formula_) == "3*cos(pi*x)*2**x"
+
+
+def test_a_short_law_is_not_passed_over_for_having_a_cosine():
+    X, y = table("m*v*cos(a)", rows=1000, m=(1, 5), v=(1, 5), a=(1, 5))
+    y += np.random.default_rng(1).normal(0, 0.07, 1000)
+    assert str(fit(X, y, effort=0.1).formula_) == "m*v*cos(a)"
+
+
+def test_where_an_input_is_missing_a_law_predicts_its_mean():
+    X, y = table("a**3*b", rows=100, a=(1, 5), b=(1, 5))
+    X.loc[:9, "a"] = np.nan
+    predicted = fit(X, y, effort=0.3).predict(pd.DataFrame({"a": [np.nan, 3], "b": [2.0, 2.0]}))
+    assert predicted == pytest.approx([2 * (X.a**3).mean(), 54], rel=1e-3)
+
+
 def test_only_the_allowed_primitives_are_used():
     X, y = table("m*sin(v)", m=(1, 4), v=(1, 4))
     model = fit(X, y, primitives=["add", "mul"], max_evaluations=500)

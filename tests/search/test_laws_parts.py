@@ -11,13 +11,14 @@ from mgp.engine.periodogram import highest_peaks
 from mgp.engine.power_fitting import fit
 from mgp.engine.power_products import Relax, linearise
 from mgp.model.notation import TEXT, Writer
-from mgp.model.tidying import tidied
-from mgp.program.expression import Variable, evaluate
+from mgp.model.tidying import divided_out, tidied
+from mgp.program.expression import Variable, evaluate, size
 from mgp.program.parsing import parse_typed
 from mgp.program.units import dimensions_of
 from mgp.rows import distinct_rows
 from mgp.search import laws
 from mgp.search.breeder import Breeder
+from mgp.search.laws.complexity import structure_cost
 from mgp.search.laws.normal_form import normalised
 from mgp.search.laws.plausibility import goes_wild, is_safe
 from mgp.search.laws.programs import decode, encode
@@ -144,6 +145,10 @@ def test_a_new_individual_is_a_law():
         ("9.81*a*b + 0.5*a*s**2", "a*(9.81*b + 0.5*s**2)"),
         ("a**(1/3)", "a**(1/3)"),
         ("min(a, 2.5)", "min(a, 2.5)"),
+        ("7.31 - 7.31*exp(-0.3*a)", "7.31*(1 - exp(-0.3*a))"),
+        ("2*a + 2", "2*a + 2"),
+        ("3*max(a, 1989) - 5677", "3*max(a - 1989, 0) + 290"),
+        ("5*log(a + 250) - 5*log(250)", "5*log(0.004*a + 1)"),
     ],
 )
 def test_a_law_is_written_as_a_person_would(formula, text):
@@ -165,6 +170,19 @@ def test_a_law_is_written_as_a_person_would(formula, text):
 )
 def test_soundness(formula, sound):
     assert dimensions_of(["km", "s", "mph"], "m/s").admit(parse_typed(formula, NAMES)) == sound
+
+
+def test_a_ratio_of_polynomials_is_divided_out_where_that_is_shorter():
+    fraction = parse_typed("a*(60*a + 120*b - 7*a*b - a**2 - 12*b**2)/(a + 2*b)", NAMES)
+    inputs = rows_of("a").inputs
+    assert evaluate(divided_out(fraction), inputs) == pytest.approx(evaluate(fraction, inputs))
+    assert size(divided_out(fraction)) < size(fraction) - 4
+
+
+def test_a_group_of_inputs_that_recurs_costs_less_than_a_new_one():
+    table = Table(rows_of("a"))
+    again, new = (structure_cost(law_of(each, table)) for each in ("tanh(a*s/b)*b/(a*s)", "tanh(a*s/b)*a/(b*s)"))
+    assert again < new - 1
 
 
 def evaluations_spent(inputs, y, rival=None):

@@ -90,17 +90,24 @@ class Library:
         return self._shelf(trend for column in range(self._table.width) for trend in self._trends(column))
 
     def sparse_sum(
-        self, view: View, wanted: np.ndarray, slopes: np.ndarray, terms: list[Term], base: Term, most: int
+        self,
+        view: View,
+        wanted: np.ndarray,
+        slopes: np.ndarray,
+        terms: list[Term],
+        bases: list[Term],
+        most: int,
+        rounds: int = 2,
     ) -> list[Term]:
         """Return a few terms whose sum, times `slopes`, is near `wanted`.
 
-        They are drawn from `terms`, and from `base` times the products and the atoms. As in Friedman's MARS, those
-        that are chosen are then offered again times each atom and each input.
+        They are drawn from `terms`, and from each base times the products and the atoms. As in Friedman's MARS, those
+        that are chosen are offered in the next round times each atom and each input.
         """
         rows, table = len(wanted), self._table
         inputs = Shelf(self.products.terms[: 1 + 4 * table.width], self.products.values[: 1 + 4 * table.width])
-        offers = [(base, self.products), (base, self.atoms)]
-        for _ in range(2):
+        offers = [(base, shelf) for shelf in (self.products, self.atoms) for base in bases]
+        for _ in range(rounds):
             blocks = [np.array([values_of(term, table, view.sample) * slopes for term in terms]).reshape(-1, rows)]
             blocks += [shelf.on(rows) * (values_of(term, table, view.sample) * slopes) for term, shelf in offers]
             starts, chosen = np.cumsum([len(block) for block in blocks]), []
@@ -111,7 +118,7 @@ class Library:
                 else:
                     chosen.append(terms[index].scaled(coefficient))
             terms = chosen
-            parts = dict.fromkeys([base, *(Term(1.0, term.exponents) for term in terms), *terms])
+            parts = dict.fromkeys([*bases, *(Term(1.0, term.exponents) for term in terms), *terms])
             offers = [(term, inputs) for term in terms] + [(part, self.atoms) for part in parts][
                 : 4000 // (len(self.atoms.terms) + 1)
             ]

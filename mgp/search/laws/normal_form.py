@@ -61,15 +61,14 @@ def _sum(terms: Iterable[Term], table: Table) -> list[Term]:
 
 
 def _with_offset_in_log(terms: list[Term]) -> list[Term]:
-    """a·log(c·u) + b → a·log(d·u)"""
+    """a·log(u) + b → a·log(d·u)"""
     for log in terms:
-        if len(log.factors) == 1 and log.factors[0][:2] == (LOG, 1) and len(log.factors[0].terms) == 1:
+        if len(log.factors) == 1 and log.factors[0][:2] == (LOG, 1):
             for offset in terms:
                 ratio = offset.coefficient / log.coefficient
                 if not offset.factors and offset.exponents == log.exponents and abs(ratio) < _LARGEST_LOG_SCALE:
-                    merged = log._replace(
-                        factors=(Factor(LOG, 1.0, (log.factors[0].terms[0].scaled(math.exp(ratio)),)),)
-                    )
+                    inner = tuple([term.scaled(math.exp(ratio)) for term in log.factors[0].terms])
+                    merged = log.with_factors((Factor(LOG, 1.0, inner),))
                     return [merged if term is log else term for term in terms if term is not offset]
     return terms
 

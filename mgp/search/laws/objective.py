@@ -15,10 +15,10 @@ from mgp.program.expression import size
 from mgp.program.individual import Fit, Individual
 from mgp.program.tree import Tree
 from mgp.search.laws.balancing import Balancer
-from mgp.search.laws.complexity import NATS_PER_UNIT, constant_cost, structure_cost
+from mgp.search.laws.complexity import NATS_PER_UNIT, coefficient_costs, structure_cost
 from mgp.search.laws.nodes import Factor, from_trees, total
 from mgp.search.laws.normal_form import normalised
-from mgp.search.laws.plausibility import goes_wild, has_alias, is_safe, wave_surcharge
+from mgp.search.laws.plausibility import goes_wild, has_alias, is_safe, origin_surcharge, wave_surcharge
 from mgp.search.laws.programs import decode, encode, values_of
 from mgp.search.laws.table import Table, View
 from mgp.search.laws.themes import theme_of, themed
@@ -154,13 +154,13 @@ class Objective:
         constants = int(np.count_nonzero(program.free))
         if constants > max(1, table.length - 2) or not self._is_allowed(law):
             return None
-        error, variances = fit(program, view.sample, self._constraint, 2, math.inf, table.length, _NO_ROUNDING)
+        error, covariance = fit(program, view.sample, self._constraint, 2, math.inf, table.length, _NO_ROUNDING)
         if not error < math.inf:
             return None
         law, trace = decode(program, law), linearise(program, view.sample, 0)[0]
         _, misfit, least = self._likeliest(trace.values[0])
-        standard_errors = np.sqrt(variances * error / max(1, table.length - constants))
-        complexity = structure_cost(law) + self._cost_of_constants(program, trace, standard_errors, least)
+        covariance *= error / max(1, table.length - constants)
+        complexity = structure_cost(law) + self._cost_of_constants(program, trace, covariance, least)
         share = float(table.weights @ ((trace.values[0, : table.length] - table.target) / table.spread) ** 2)
         if not (share + complexity < math.inf and least < _HOPELESS):
             return None
@@ -175,15 +175,16 @@ class Objective:
         is_short = not most_nodes or size(self._language.express(law)) <= most_nodes
         return is_sound and is_short and self._language.allows(law)
 
-    def _cost_of_constants(self, program: Program, trace: Trace, standard_errors: np.ndarray, error: float) -> float:
+    def _cost_of_constants(self, program: Program, trace: Trace, covariance: np.ndarray, error: float) -> float:
         """Return the complexity that depends on the fitted values: that of each, and of what they make the law do."""
-        table, is_fitted = self._table, program.free[:, 0] & (program.functions == TERM)
+        table = self._table
         if has_alias(program, trace, table):
             return math.inf
-        nodes = zip(program.numbers[:, 0].tolist(), standard_errors.tolist(), is_fitted.tolist(), strict=True)
-        costs = [constant_cost(value, spread, table.width) if is_free else 0.0 for value, spread, is_free in nodes]
-        surcharge = wave_surcharge(program, trace, costs, table) if error > NEAR_EXACT**3 else 0.0
-        return sum(costs) + _WILD * goes_wild(program, table) + surcharge
+        costs = coefficient_costs(program, covariance)
+        cost = sum(costs) + _WILD * goes_wild(program, table)
+        if error > NEAR_EXACT**3:
+            cost += wave_surcharge(program, trace, costs, table) + origin_surcharge(program, table)
+        return cost
 
     def _likeliest(self, output: np.ndarray) -> tuple[View, np.ndarray, float]:
         """Return the scale of error that suits this output best, with the residuals and the error on it."""
@@ -211,7 +212,8 @@ class Objective:
     def evaluate(self, individual: Individual, rng: Random = GLOBAL_RANDOM) -> tuple[float, float]:
         """Return the loss and the complexity. The loss bears half the price of the latter, for a short front."""
         table, error, complexity = self._table, individual.fit.validation_error, individual.fit.freedom
-        loss = math.log(error) + NATS_PER_UNIT * complexity / max(table.length, 30)
+        price = NATS_PER_UNIT if table.width > 1 else NATS_PER_UNIT / 2  # A curve's rivals are worth keeping.
+        loss = math.log(error) + price * complexity / max(table.length, 30)
         # A law may well have a pole, but the rows must vouch for it. A curve comes close by chance more easily.
         is_vouched_for = error < (NEAR_EXACT if table.width > 1 else NEAR_EXACT**2)
         is_trusted = is_vouched_for or is_safe(encode(from_trees(individual), table), table)
@@ -219,7 +221,9 @@ class Objective:
 
     def express(self, individual: Individual) -> Law:
         law = from_trees(individual)
-        freedom = self._settings.tuning.freedom_of_a_law * (individual.fit.freedom - _FREE_COMPLEXITY)
+        tuning = self._settings.tuning
+        price = tuning.freedom_of_a_curve if self._table.width == 1 else tuning.freedom_of_a_law
+        freedom = price * (individual.fit.freedom - _FREE_COMPLEXITY)
         constants = int(np.count_nonzero(encode(law, self._table).free))  # The leave-one-out loss allows for these.
         return Law(tidied(self._language.express(law)), max(freedom - constants, 1.0))
 

@@ -8,6 +8,7 @@ from mgp.engine.power_products import COS, SIN, TERM, Program, Trace, linearise
 from mgp.search.laws.complexity import NATS_PER_UNIT
 from mgp.search.laws.table import Table
 
+_NARROW, _ARBITRARY_POWER = 0.1, 3.0  # An input's range over its size, and the added complexity of each power of it
 _IDLE_WAVE = 4.0  # The added complexity of a sine of fitted frequency that does not repeat
 
 
@@ -56,6 +57,14 @@ def wave_surcharge(program: Program, trace: Trace, costs: list[float], table: Ta
                 return math.inf
             surcharge += _IDLE_WAVE if span < 2 * math.tau else math.log(span / math.tau) / NATS_PER_UNIT
     return surcharge
+
+
+def origin_surcharge(program: Program, table: Table) -> float:
+    """A lone input that varies little for its size, as a year does, has an arbitrary zero. Its powers mean nothing."""
+    if table.width > 1 or np.ptp(table.inputs) > _NARROW * np.abs(table.inputs).max():
+        return 0.0
+    exponents, has_factors = program.numbers[:, 1], program.ends > np.arange(len(program.ends)) + 1
+    return _ARBITRARY_POWER * np.count_nonzero((exponents != 0) & ((exponents != 1) | has_factors))
 
 
 def _has_pole(program: Program, trace: Trace) -> bool:

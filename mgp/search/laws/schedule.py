@@ -8,12 +8,14 @@ import numpy as np
 
 from mgp.program.individual import Individual, Limits
 from mgp.search.laws.budget import Budget
-from mgp.search.laws.complexity import structure_cost
+from mgp.search.laws.complexity import FITTED_CONSTANT, structure_cost
 from mgp.search.laws.library import Library
-from mgp.search.laws.nodes import Factor, from_trees, prefix_order
+from mgp.search.laws.nodes import Factor, Term, from_trees, prefix_order
 from mgp.search.laws.normal_form import normalised
 from mgp.search.laws.objective import EXACT, NEAR_EXACT, Objective, description_length
+from mgp.search.laws.plausibility import goes_wild
 from mgp.search.laws.population import promise
+from mgp.search.laws.programs import encode
 from mgp.search.laws.starts import first_starts, restart
 from mgp.search.laws.table import Table
 from mgp.search.laws.themes import ALGEBRAIC, ANYTHING, EXPONENTIAL, LOGARITHMIC, PERIODIC, SATURATING, Theme, themed
@@ -26,6 +28,17 @@ _PATIENCE, _LEAST_PROGRESS = 5, 0.1
 # Limits on complexity, beyond what the inputs take. Runs take turns at them, since long formulas crowd out short ones.
 _FIRST_LIMIT, _LIMITS, _ROOM_TO_GROW = 17, (13, 10, 17, 24, 13), 12
 _THEMES = (ANYTHING, EXPONENTIAL, ALGEBRAIC, ANYTHING, LOGARITHMIC, SATURATING, PERIODIC, ANYTHING, ANYTHING)
+_THEMES_OF_A_CURVE = (
+    ANYTHING,
+    SATURATING,
+    EXPONENTIAL,
+    ALGEBRAIC,
+    PERIODIC,
+    LOGARITHMIC,
+    EXPONENTIAL,
+    ANYTHING,
+    SATURATING,
+)
 _MAX_DEPTH, _TRIES = 12, 5
 _TURNS_APART = 10_007  # Of two islands. It is prime, so they are at different places in every cycle.
 
@@ -61,9 +74,10 @@ class Schedule:
         turn = len(state.stages) + state.island * _TURNS_APART
         if error <= EXACT:
             # An exact law is first shortened. If it stays long, it may be a close approximation of a shorter one.
-            if failures >= (complexity - 6 - self._table.width) / 2.5:
+            is_odd = goes_wild(encode(law, self._table), self._table)
+            if failures >= (complexity - 6 - self._table.width) / 2.5 + 2 * is_odd:
                 return None
-            return self._restart(name, turn, ranked) if failures else self._run(name, [law], complexity)
+            return self._restart(name, turn, ranked) if failures > is_odd else self._run(name, [law], complexity)
         left = max(self._budget.evaluations(from_trees(each), each.fit.freedom) for each in ranked) - state.evaluations
         if left < _LEAST_EVALUATIONS or (
             failures >= self._confirmations(complexity) and self._objective.leaves_noise(law)
@@ -75,7 +89,8 @@ class Schedule:
 
     def _restart(self, name: str, turn: int, ranked: list[Individual]) -> Stage:
         """Begin afresh, or now and then go on from what is known: the best law of the theme, or any few."""
-        rng, theme, limit = Random(turn), _THEMES[turn % len(_THEMES)], _LIMITS[turn % len(_LIMITS)]
+        themes = _THEMES_OF_A_CURVE if self._table.width == 1 else _THEMES
+        rng, theme, limit = Random(turn), themes[turn % len(themes)], _LIMITS[turn % len(_LIMITS)]
         known = [each for each in ranked if theme.admits(each[0])]
         if ranked[0].fit.validation_error < NEAR_EXACT:  # The closest fit is then a long approximation.
             known.sort(key=promise)
@@ -87,7 +102,7 @@ class Schedule:
         laws = (normalised(start, self._table) for start in drawn if start)
         admitted = (law for law in laws if law and theme.admits(prefix_order(law), is_tuned=False))
         starts = list(islice(admitted, 3 if self._table.width <= 2 else 1)) or first_starts(self._table)
-        return self._run(name, starts, max(limit, 2 * max(map(structure_cost, starts))), theme)
+        return self._run(name, starts, max(limit, *map(_room_for, starts)), theme)
 
     def _confirmations(self, complexity: float) -> float:
         """Count the runs that must fail to beat a law that leaves only noise. A long one may be an approximation."""
@@ -97,6 +112,12 @@ class Schedule:
         trees = [[themed(starts[place % len(starts)], theme)] for place in range(max(_POPULATION_SIZE, len(starts)))]
         limits = self.limits._replace(max_size=min(self.limits.max_size, limit + 1.5 * self._table.width))
         return Stage(name, trees, limits, len(trees), EVALUATIONS_OF_A_RUN, _PATIENCE, _LEAST_PROGRESS)
+
+
+def _room_for(start: Factor) -> float:
+    """Return a limit on complexity that admits a start once it is fitted, and leaves it some room to grow."""
+    terms = sum(isinstance(node, Term) for node in prefix_order(start))
+    return max(2 * structure_cost(start), structure_cost(start) + FITTED_CONSTANT * terms)
 
 
 def _within(evaluations: float, stage: Stage) -> Stage | None:

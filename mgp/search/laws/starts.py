@@ -100,7 +100,7 @@ def restart(table: Table, library: Library, theme: Theme, rng: Random) -> Factor
         return problem.wrapped(Rational(view, problem, _inputs(table), *degrees).thinned())
     if draw < (0.5 if table.width == 1 else 0.68):
         wanted, slopes = (each[: len(view.few.target)] for each in (problem.wanted, problem.slopes))
-        terms = library.sparse_sum(view.few, wanted * slopes, slopes, [], one, rng.randint(2, 5))
+        terms = library.sparse_sum(view.few, wanted * slopes, slopes, [], [one], rng.randint(2, 5))
         return problem.wrapped(total(*terms) if terms else None)
     return problem.wrapped(view.power_product(problem.wanted, rounded=rng.random() < 0.5))
 

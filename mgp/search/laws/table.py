@@ -37,6 +37,7 @@ class Table:
         self.centres = [float(np.log(np.abs(values[values != 0])).mean()) for values in self.inputs]
         self.spread = mean_and_spread(self.target, self.weights)[1]
         self.knees = _knees(self.target, noise) if self.spread else []
+        self.least_pattern = _PATTERN / math.sqrt(self.length)  # The `agreement` that chance does not explain
         self.neighbours = lru_cache(maxsize=64)(self._neighbours)
 
     def constant(self, value: float) -> Term:
@@ -108,7 +109,7 @@ class Table:
     def shows_pattern(self, residuals: np.ndarray, used: list[int]) -> bool:
         """Say whether residuals depend on the columns that a formula has `used`, on any one column, or on them all."""
         groups = {tuple(used), tuple(range(self.width)), *((column,) for column in range(self.width))} - {()}
-        return max(self.agreement(residuals, group) for group in groups) > _PATTERN / math.sqrt(self.length)
+        return max(self.agreement(residuals, group) for group in groups) > self.least_pattern
 
     def _neighbours(self, columns: tuple[int, ...]) -> np.ndarray:
         """Return each row's nearest other row, by their ranks in these columns."""

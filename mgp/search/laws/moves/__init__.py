@@ -22,12 +22,15 @@ MOVES: dict[Move, float] = {
     factors.swap_factor: 5,
     factors.add_whole_factors: 5,
     terms.regrow_sum: 1.5,
+    terms.regroup_about_factor: 3,
     terms.split_term: 3,
     functions.raise_sum: 4,
     factors.reuse_part: 3,
     terms.add_wave: 3,
     factors.shift_input: 5,
     functions.exchange_power: 8,
+    functions.exchange_exponent: 6,
+    functions.lower_exponential: 8,
     functions.bend: 7,
     functions.soften: 8,
     terms.regroup: 6,
@@ -43,4 +46,4 @@ ON_CURVES: dict[Move, float] = MOVES | {
     factors.swap_factor: 2,
     factors.reuse_part: 1,
 }
-AT_THE_ROOT = (factors.add_whole_factors,)
+AT_THE_ROOT = (factors.add_whole_factors, terms.regroup_about_factor)

@@ -10,6 +10,7 @@ from mgp.engine.power_products import ACOS, ASIN, ATAN, COS, EXP, LOG, SIN, SUM,
 from mgp.search.laws.moves.factors import bent_to_fit
 from mgp.search.laws.moves.matching import POWERS, fit_line, like, matched, root_mean_square
 from mgp.search.laws.nodes import Factor, Term, apply, total
+from mgp.search.laws.regression import median
 from mgp.search.laws.screening import Linearised, Site
 
 
@@ -128,7 +129,33 @@ def swap_function(law: Linearised, site: Site, rng: Random) -> Term | None:
         growth = old.terms[1].times(total(old.terms[0], power=-1)).scaled(old.power * 0.7)
         return like(law, site, site.term.with_factors(tuple(others)).times(apply(EXP, growth)), rng)
     if old.function == SUM or rng.random() < 0.5:
-        new = old._replace(power=rng.choice((*POWERS, 1.0, old.power + 0.01, old.power + 0.01, 2 * old.power)))
+        new = old._replace(
+            power=rng.choice((*POWERS, 1.0, -old.power, old.power + 0.01, old.power + 0.01, 2 * old.power))
+        )
     else:
         new = old._replace(function=rng.choice((SUM, EXP, LOG, SIN, COS, TANH, ASIN, ACOS, ATAN)))
     return like(law, site, site.term.with_factors((new, *others)), rng)
+
+
+def lower_exponential(law: Linearised, site: Site, rng: Random) -> Term | None:
+    """exp(u + v) → exp(u)·(c + v)^p, with the same slope at a typical v"""
+    exponential = next((factor for factor in site.term.factors if factor.function == EXP), None)
+    if not exponential:
+        return None
+    lowered, *kept = rng.sample(exponential.terms, len(exponential.terms))
+    power = rng.choice((*POWERS, 1.0, 1.0, 1.0, 3.01, -3.01))
+    base = total(law.table.constant(power - median(law.values(lowered))), lowered).scaled(1 / power)
+    rest = site.term.with_factors(tuple([factor for factor in site.term.factors if factor is not exponential]))
+    return matched(law, site, (rest.times(apply(EXP, *kept)) if kept else rest).times(total(base, power=power)))
+
+
+def exchange_exponent(law: Linearised, site: Site, rng: Random) -> Term | None:
+    """u → a·u^p + b or a·log(u) + b. A fit alone cannot take an exponent through zero, where a and b have no bound."""
+    if site.term.factors or site.term.is_constant or len(law.sites) < 3:
+        return None
+    smallest = min(filter(None, site.term.exponents), key=abs)
+    unit = Term(1.0, tuple([float(round(exponent / smallest)) for exponent in site.term.exponents]))
+    power = rng.choice([each for each in (1, 1, -1, -1, 2, -2, 0.5, 0) if each != smallest])
+    other = total(unit, power=power) if power else apply(LOG, unit)
+    scale, offset = fit_line(law.values(other), site.values, site.slopes)
+    return total(other.scaled(scale), law.table.constant(offset))

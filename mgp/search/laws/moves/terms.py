@@ -94,6 +94,9 @@ def add_wave(law: Linearised, site: Site, rng: Random) -> Term | None:
 
     index, frequency, phasor = law.draw(("wave", site.place, kind == "term", first, share), rank, rng)
     amplitude, phase = cmath.polar(phasor)
+    nearest = math.pi * round(frequency / math.pi)
+    if abs(frequency - nearest) * np.ptp(products.values[index]) < 1 and nearest and rng.random() < 0.7:
+        frequency = nearest  # A fit would creep towards it where it is Nyquist's, as in cos(πn).
     turning = products.terms[index].scaled(frequency)
     if rng.random() < 0.5:
         wave = apply(COS, turning, law.table.constant(-phase))
@@ -130,9 +133,24 @@ def regrow_sum(law: Linearised, site: Site, rng: Random) -> Term | None:
     wanted, most = law.misfit + site.values * site.slopes, len(terms) + 2
 
     def rank() -> list[list[Term]]:
-        return [law.library.sparse_sum(law.view, wanted, site.slopes, terms, base, most)]
+        return [law.library.sparse_sum(law.view, wanted, site.slopes, terms, [base], most)]
 
     chosen = law.draw(("sum", site.place, base), rank, rng)
+    return total(*chosen) if chosen else None
+
+
+def regroup_about_factor(law: Linearised, site: Site, rng: Random) -> Term | None:
+    """f → Σ u + g·Σ v for a factor g of the law, by stepwise regression. A fraction so becomes partial fractions."""
+    factors = [factor for term in law.law.terms for factor in term.factors]
+    if not factors or law.library.balancer or (law.view is not law.view.few and rng.random() < 0.7):
+        return None
+    one, most = law.table.constant(1), rng.choice((3, 5))
+    bases, wanted = [one, one.with_factors((rng.choice(factors),))], law.misfit + site.values * site.slopes
+
+    def rank() -> list[list[Term]]:
+        return [law.library.sparse_sum(law.view, wanted, site.slopes, [], bases, most, rounds=1)]
+
+    chosen = law.draw(("about", bases[1], most), rank, rng)
     return total(*chosen) if chosen else None
 
 
