@@ -38,6 +38,7 @@ def add_to(commands: Any) -> None:
     parser.add_argument("--table", type=Path, help="write those tests here, as CSV")
     parser.add_argument("--plot", type=Path, help="draw the convergence here, as PNG, PDF or SVG")
     parser.add_argument("--csv", type=Path, help="write a row for each run here")
+    parser.add_argument("--programs", action="store_true", help="put each run's program in that file too")
     parser.set_defaults(run=run)
 
 
@@ -57,7 +58,7 @@ def run(options: argparse.Namespace) -> None:
     print(_summary(results, "mean" if first in ("boolean", "rational") else "median"))
     print(f"\n{len(results):,} runs, {new:,} of them new, are in {path}")
     if options.csv:
-        write_atomically(options.csv, to_csv(results).encode())
+        study.to_csv(options.csv, programs=options.programs)
     if options.baseline:
         table = study.against(options.baseline, options.measure)
         print(f"\nAgainst {options.baseline}:\n{table.to_string(float_format='{:.3g}'.format, na_rep='')}")
@@ -131,6 +132,8 @@ def _check_requests(options: argparse.Namespace, study: Any) -> None:
         check_choice("--baseline", options.baseline, study.systems)
     elif options.table or options.measure:
         raise ValueError("--table and --measure need --baseline")
+    if options.programs and not options.csv:
+        raise ValueError("--programs needs --csv")
     if options.plot:
         from mgp.studies.convergence import check_panels
 

@@ -126,9 +126,10 @@ def packed(values: Mapping[str, Any]) -> dict[str, Any]:
     extras: dict[str, Any] = {}
     details: dict[str, Any] = {}
     for name, value in values.items():
-        if (plain := _plain(value)) is not None:
-            is_single = name != "program" and (isinstance(value, str) or isinstance(plain, Real))
-            (extras if is_single else details)[name] = plain
+        if name == "program":  # It may have a length and parts, but only a plain collection is better kept as those.
+            details[name] = _plain(value) if isinstance(value, list | tuple | dict | np.ndarray) else _printed(value)
+        elif (plain := _plain(value)) is not None:
+            (extras if isinstance(value, str) or isinstance(plain, Real) else details)[name] = plain
     return {
         "extras": json.dumps(extras, separators=(",", ":")) if extras else None,
         "details": zlib.compress(json.dumps(details).encode()) if details else None,
@@ -162,5 +163,10 @@ def _plain(value: Any) -> Any:
             return _plain(value.to_dict())
         case Sized() if isinstance(value, Iterable):
             return [_plain(each) for each in value]
-    is_printable = type(value).__str__ is not object.__str__ or type(value).__repr__ is not object.__repr__
-    return str(value) if is_printable and not callable(value) else None
+    return None if callable(value) else _printed(value)
+
+
+def _printed(value: Any) -> str | None:
+    """Python's default text is only an address."""
+    has_text = type(value).__str__ is not object.__str__ or type(value).__repr__ is not object.__repr__
+    return str(value) if has_text else None

@@ -160,10 +160,13 @@ class Study:
         with Store(Path(path)) as store:
             return store.everything(details)
 
-    def to_csv(self, path: str | PathLike[str], seconds: bool = False) -> None:
+    def to_csv(self, path: str | PathLike[str], seconds: bool = False, programs: bool = False) -> None:
         """Write `results`. Text that a spreadsheet would run as a formula gets an apostrophe in front."""
         check_writable(Path(path), self.path)
-        write_atomically(path, to_csv(self.results(seconds)).encode())
+        table = self.results(seconds)
+        if programs:
+            table["program"] = self.results(details=True).get("program")
+        write_atomically(path, to_csv(table).encode())
 
     def ids_in(self, store: Store) -> Ids:
         """Enter the systems and problems in the file, if they are new, and return their ids."""

@@ -176,7 +176,9 @@ def test_the_command_sweeps_own_systems_over_a_suite_to_a_table_and_a_plot(tmp_p
     for bad in (["--baseline", "gp"], ["--table", "t.csv"], ["--plot", "my_lab.py"], ["--sweep", "elites"]):
         assert main([*command, *bad]) == 1
     assert not (tmp_path / "koza.db").exists()
-    assert main([*command, "--baseline", baseline, "--table", "t.csv", "--plot", "p.png", "--csv", "runs.csv"]) == 0
+    outputs = ["--table", "t.csv", "--plot", "p.png", "--csv", "runs.csv", "--programs"]
+    assert main([*command, "--baseline", baseline, *outputs]) == 0
+    assert pd.read_csv("runs.csv").program.str.contains("x0").all()
     assert pd.read_csv("runs.csv").groupby("selection").size().to_dict() == {"roulette": 18, "tournament": 18}
     tests = pd.read_csv("t.csv")
     assert (tests.system[0], tests.measure[0], tests.holm_p.count()) == (baseline, "test_rmse", 9)
