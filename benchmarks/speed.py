@@ -27,10 +27,10 @@ def beside_checkout(options: argparse.Namespace) -> None:
             found += figures(checkout, "speed", "fit", *paths[start : start + SETS_A_TURN])
     ours, theirs = map(pd.DataFrame, runs.values())
     print(pd.DataFrame({"here": ours.median(), "there": theirs.median()}).round(3))
+    times, others = ours.seconds, theirs.seconds
     print(
-        f"On {len(paths)} sets the median time is {ours.seconds.median() / theirs.seconds.median():.2f} of the other's. "
-        f"The median ratio is {(ours.seconds / theirs.seconds).median():.2f}, and that of the totals "
-        f"{ours.seconds.sum() / theirs.seconds.sum():.2f}."
+        f"On {len(paths)} sets the median time is {times.median() / others.median():.2f} of the other's. The median "
+        f"ratio is {(times / others).median():.2f}, and that of the totals {times.sum() / others.sum():.2f}."
     )
 
 

@@ -15,7 +15,7 @@ from mgp.program.translation import own_primitive
 from mgp.rows import distinct_rows
 from mgp.search.features.toolbox import set_up
 from mgp.search.generator import Lehmer
-from mgp.search.method import Settings
+from mgp.search.method import SearchState, Settings
 from tests.support import table, tree
 
 X, y = table(60)
@@ -95,3 +95,8 @@ def test_the_first_draws_after_seeding_are_uniform_and_unrelated():
         draws.append((rng.random(), rng.getrandbits(100) / 2**100, rng.random()))
     assert min(stats.kstest(column, "uniform").pvalue for column in np.transpose(draws)) > 0.01
     np.testing.assert_allclose(np.corrcoef(np.transpose(draws)), np.eye(3), atol=0.06)
+
+
+def test_with_nothing_to_build_from_there_is_no_stage():
+    assert setup_of().next_stage(SearchState([], []))
+    assert not setup_of(primitives=()).next_stage(SearchState([], []))

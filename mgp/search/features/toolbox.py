@@ -62,7 +62,7 @@ def set_up(rows: Rows, settings: Settings) -> Setup:
     stages = partial(next_stage, main=main, objective=objective, steps=steps, repeats=bool(settings.max_evaluations))
     return Setup(
         toolbox=toolbox,
-        next_stage=stages if vocabulary.strongest and vocabulary.evaluator.table.targets.any() else only(None),
+        next_stage=stages if vocabulary.can_vary and vocabulary.evaluator.table.targets.any() else only(None),
         crossover_rate=tuning.crossover_rate,
         max_evaluations=settings.max_evaluations or math.ceil(budget * (1 + _SHARE_FOR_PRUNING)),
         constant=objective.tune([], None),

@@ -75,6 +75,10 @@ class Vocabulary:
             shaped_share=float(tuning.shaped_share),
             state=np.zeros(1, np.uint64),
         )
+        # The kernels draw from these without checking.
+        self.can_vary = all(
+            len(each.program) for each in (builder.functions, builder.inputs.trees, builder.shapes.trees)
+        )
         self.builder = share_builder(tuple(vars(builder).values()))
 
     def flat(self, trees: Sequence[Tree]) -> FlatIndividual:
