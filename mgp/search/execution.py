@@ -110,6 +110,8 @@ class Execution:
             else:
                 errors = [each.fit.validation_error for each in members]
                 self.pool.add_archive(list(map(toolbox.express, members)), errors, noise)
+                if setup.merge and (merged := setup.merge([search.archive for search in islands.searches])):
+                    self.pool.add([merged], noise)
             self._unentered = None
 
     def best_so_far(self) -> Candidate | None:

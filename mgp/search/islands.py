@@ -26,7 +26,7 @@ class Islands:
 
     def __init__(self, seed: int, count: int) -> None:
         self.searches = [Search(seed + island * _SEEDS_APART, island) for island in range(count)]
-        self._at_last_exchange = [0] * count  # Each island's evaluations
+        self._before_epoch = [0] * count  # Each island's evaluations
 
     @property
     def evaluations(self) -> int:
@@ -49,12 +49,14 @@ class Islands:
             yield from self.searches[0].evolve(alone, workers.breed_all, deadline)
             return
         while True:
-            ends = [at + setup.migration_interval for at in self._at_last_exchange]
+            ends = [at + setup.migration_interval for at in self._before_epoch]
             yield from self._run_to([min(end, setup.max_evaluations) for end in ends], workers, budget, deadline)
             have_ended = all(search.evaluations < end for search, end in zip(self.searches, ends, strict=True))
             if have_ended or self.evaluations >= budget or time.monotonic() > deadline:
                 return
-            self._exchange(setup.migrants_breed)
+            if not setup.merge:
+                self._exchange(setup.migrants_breed)
+            self._before_epoch = [search.evaluations for search in self.searches]
 
     def _run_to(self, ends: list[int], workers: WorkerPool, budget: float, deadline: float) -> Iterator[None]:
         """Bring each island to its end of the epoch. What an island that stops early leaves goes to the later ones."""
@@ -83,7 +85,6 @@ class Islands:
         for search in self.searches:
             own = {member.fitness.wvalues for member in search.archive}
             search.take_in([_migrant(each, search) for each in front if each.fitness.wvalues not in own], to_breed)
-        self._at_last_exchange = [search.evaluations for search in self.searches]
 
 
 def _migrant(individual: Individual, host: Search) -> Individual:

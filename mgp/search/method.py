@@ -14,6 +14,7 @@ from mgp.program.intervals import is_monotone
 from mgp.program.primitive_set import built_in
 from mgp.program.tree import Function, Tree
 from mgp.program.units import Dimensions
+from mgp.search.proposal import Proposal
 from mgp.search.tuning import Tuning
 from mgp.tables.inputs import Definition
 
@@ -102,3 +103,5 @@ class Setup(NamedTuple):
     generator: type[Random] = Random  # Of the steps that make a child
     migration_interval: int = 4000  # The evaluations that an island makes between exchanges
     migrants_breed: bool = True  # Whether they join the population as well as the archive
+    # If given, the islands never exchange. Their archives go to this instead, which makes one proposal of them all.
+    merge: Callable[[list[list[Individual]]], Proposal | None] | None = None

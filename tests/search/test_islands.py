@@ -12,6 +12,7 @@ from mgp.search import features, laws, terms
 from mgp.search.default import DefaultMethod
 from mgp.search.islands import islands_for
 from mgp.search.schedule import Phase, at_leader, at_target
+from mgp.search.terms import merging
 from tests.support import table
 from tests.test_regressor import after_evaluations, interrupt
 
@@ -61,6 +62,21 @@ def test_islands_search_apart_and_share_what_they_find():
     evaluations, errors = zip(*whole().history_, strict=True)
     assert sorted(evaluations) == list(evaluations) and sorted(set(errors), reverse=True) == list(errors)
     assert evaluations[-1] <= whole().n_evaluations_ == 1200
+
+
+def test_on_a_large_table_the_terms_of_islands_that_stayed_apart_are_pooled(monkeypatch):
+    def recorded(fitter, archives):
+        found.append(([fitter.express(min(each, key=fitter.cost)) for each in archives], merged(fitter, archives)))
+        return found[-1][1]
+
+    found, merged = [], merging.merged
+    monkeypatch.setattr(merging, "_LEAST_ROWS", 100)
+    monkeypatch.setattr(terms.toolbox, "merged", recorded)
+    model(max_evaluations=400).fit(X, y)
+    ((leaders, pooled),) = found
+    assert len(set(leaders)) == 4
+    assert sorted(pooled.terms, key=str) == sorted({term for each in leaders for term in each.terms}, key=str)
+    assert len(model(max_evaluations=400, max_features=3).fit(X, y).formula_.features) <= 3
 
 
 def test_parts_equal_one_whole():

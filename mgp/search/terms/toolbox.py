@@ -15,6 +15,7 @@ from mgp.rows import Rows
 from mgp.search.method import SearchState, Settings, Setup, Stage
 from mgp.search.terms import variation
 from mgp.search.terms.fitter import KERNELS, TermFitter
+from mgp.search.terms.merging import is_worth_merging, merged
 from mgp.search.terms.term import Factor, Term, primitive_set, straightened, terms_of
 
 _MOST_PRUNED, _MOST_STRAIGHTENED = 16, 3
@@ -51,12 +52,15 @@ def set_up(rows: Rows, settings: Settings) -> Setup:
         crossover_rate=tuning.crossover_rate,
         max_evaluations=settings.max_evaluations or most,
         migration_interval=2 * tuning.patience,
+        merge=partial(merged, fitter) if is_worth_merging(fitter) else None,
     )
 
 
 def _next_stage(fitter: TermFitter, forward: Stage, dense: Stage, state: SearchState) -> Stage | None:
     """Grow a formula from nothing; try its curves beside many linear terms; then fill the front with simpler forms."""
     if not state.stages:
+        if state.island and is_worth_merging(fitter):  # That gains only as far as the islands differ.
+            forward = forward._replace(starts=[])
         return forward if fitter.inputs and fitter.sample.targets.any() else None
     if not state.archive:
         return None
