@@ -67,8 +67,11 @@ def paper(options: argparse.Namespace) -> None:
 def islands(options: argparse.Namespace) -> None:
     X, y = read_set(options.table)
     FeatRegressor(effort=0.02).fit(X, y)
-    make = partial(FeatRegressor, effort=options.effort, random_state=0)
-    compare(f"Effort {options.effort:g}", lambda n_jobs: make(n_jobs=n_jobs).fit(X, y).front_)
+    compare(f"Effort {options.effort:g}", lambda n_jobs: _on_islands(options, n_jobs).fit(X, y).front_)
+
+
+def _on_islands(options: argparse.Namespace, n_jobs: int) -> FeatRegressor:
+    return FeatRegressor(effort=options.effort, max_evaluations=options.max_evaluations, n_jobs=n_jobs, random_state=0)
 
 
 def forecast(options: argparse.Namespace) -> None:
@@ -87,7 +90,7 @@ def forecast(options: argparse.Namespace) -> None:
             rounds[-1].append((evolved - start, time.process_time() - evolved))
 
     with patch.object(WorkerPool, "evolve_all", timed):
-        FeatRegressor(effort=options.effort, random_state=0).fit(X, y)
+        _on_islands(options, 1).fit(X, y)
     work, sending = np.concatenate(rounds).sum(axis=0)
     serial = time.process_time() - actor_start - work - sending
     print(
@@ -134,6 +137,7 @@ def main() -> None:
     parser.add_argument("--table", type=Path, help="for islands and forecast; its label is the column 'target'")
     parser.add_argument("--parts", nargs="+", choices=parts, default=list(parts))
     parser.add_argument("--effort", type=float, default=32.0)
+    parser.add_argument("--max-evaluations", type=int, help="cuts the fit on islands short")
     options = parser.parse_args()
     if not options.table and {"forecast", "islands"} & set(options.parts):
         parser.error("islands and forecast need --table")

@@ -20,20 +20,22 @@ X, y = table(120)
 
 
 def with_short_epochs(set_up, rows, settings):
-    return set_up(rows, settings)._replace(migration_interval=25)
+    setup = set_up(rows, settings)
+    return setup._replace(migration_interval=25, max_evaluations=settings.max_evaluations or 60)
 
 
 class Brief(DefaultMethod):
     """Each toolbox once, on a budget of a few epochs."""
 
     def plan(self, settings, is_classifier):
-        shares = ((laws, at_target, 0.0003), (terms, at_leader, 0.06), (features, at_leader, 0.003))
+        shares = ((laws, at_target, 1), (terms, at_leader, 0.06), (features, at_leader, 0.003))
         phases = tuple(Phase(partial(with_short_epochs, each.set_up), aim, share) for each, aim, share in shares)
         return super().plan(settings, is_classifier)._replace(phases=phases)
 
 
 def model(**settings):
-    return FeatRegressor(method=Brief(), effort=8, noise="normal", random_state=0, **settings)
+    """Without a seed formula, the search for laws would give up on this table at once."""
+    return FeatRegressor(method=Brief(), effort=8, noise="normal", seed_formulas=["x0"], random_state=0, **settings)
 
 
 @cache
@@ -72,11 +74,11 @@ def test_on_a_large_table_the_terms_of_islands_that_stayed_apart_are_pooled(monk
     found, merged = [], merging.merged
     monkeypatch.setattr(merging, "_LEAST_ROWS", 100)
     monkeypatch.setattr(terms.toolbox, "merged", recorded)
-    model(max_evaluations=400).fit(X, y)
+    model(max_evaluations=500).fit(X, y)
     ((leaders, pooled),) = found
     assert len(set(leaders)) == 4
     assert sorted(pooled.terms, key=str) == sorted({term for each in leaders for term in each.terms}, key=str)
-    assert len(model(max_evaluations=400, max_features=3).fit(X, y).formula_.features) <= 3
+    assert len(model(max_evaluations=500, max_features=3).fit(X, y).formula_.features) <= 3
 
 
 def test_parts_equal_one_whole():
