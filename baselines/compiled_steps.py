@@ -12,11 +12,11 @@ import numba
 import numpy as np
 from numba import types
 
-from mgp.baselines.layout import CREATE, MATE, MUTATE, SYMBOL, Record, arity, copy, fits
+from mgp.baselines.layout import CREATE, MATE, MUTATE, ROOT_TYPE, SYMBOL, Record, arity, copy, fits
 from mgp.baselines.trees import MAX_DEPTH, grow, subtree_end, wanted_type
 from mgp.engine.jit import helper, kernel, lean
 
-__all__ = ["arity", "fits", "random_tree", "subtree_end", "wanted_type"]
+__all__ = ["ROOT_TYPE", "arity", "fits", "random_tree", "subtree_end", "wanted_type"]
 
 
 @helper

@@ -2,6 +2,7 @@
 
 import math
 import operator
+import sys
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -78,7 +79,7 @@ def _as_numpy(function: Callable[..., Number]) -> Callable[..., Number]:
     def converted(x: Number) -> Number:
         return x.joined(_of_kind(NUMPY, x, 0.0))
 
-    return lambda *numbers: converted(function(*map(converted, numbers)))
+    return lambda *numbers, **options: converted(function(*map(converted, numbers), **options))
 
 
 def _elementary(name: str, *numbers: Number) -> Number:
@@ -97,6 +98,13 @@ def _maximum(a: Number, b: Number) -> Number:
 
 def _minimum(a: Number, b: Number) -> Number:
     return _where((a < b) | (a != a), a, b)
+
+
+def _nan_to_num(
+    x: Number, *, nan: Any = 0.0, posinf: Any = sys.float_info.max, neginf: Any = -sys.float_info.max
+) -> Number:
+    infinite = _where(x > 0, x.like(posinf), x.like(neginf))
+    return Number(x.trace, _where(x != x, x.like(nan), _where(_is_infinite(x), infinite, x)).value, x.kind)
 
 
 def _floor(x: Number) -> Number:
@@ -134,6 +142,8 @@ _IN_NUMPY: dict[Any, Callable[..., Number]] = {
     np.minimum: _minimum,
     np.clip: lambda x, low, high: _minimum(_maximum(x, low), high),
     np.floor: _floor,
+    np.nan_to_num: _nan_to_num,
+    np.float64: lambda x: _of_kind(FLOAT, x, x.value),
     np.fabs: partial(_elementary, "abs"),
     **{getattr(np, name): partial(_elementary, name) for name in (*LIBM, "sqrt", "atan2") if hasattr(np, name)},
 }
@@ -142,6 +152,8 @@ REWRITTEN: dict[Any, Callable[..., Number]] = {
     **{getattr(math, name): partial(_math, name) for name in (*LIBM, "sqrt")},
     **{getattr(math, name): partial(_math_of_two, name) for name in ("atan2", "copysign")},
     math.log: _log,
+    math.degrees: lambda x: _of_kind(FLOAT, x, (x * (180 / math.pi)).value),
+    math.radians: lambda x: _of_kind(FLOAT, x, (x * (math.pi / 180)).value),
     math.pow: _pow,
     math.fmod: _fmod,
     math.fabs: lambda x: _of_kind(FLOAT, x, x.trace("abs", x.value)),

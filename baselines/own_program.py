@@ -17,6 +17,7 @@ from mgp.baselines.program import Program
 if TYPE_CHECKING:
     import sympy
 
+_IN_CONSTANTS = {"np": np, "inf": math.inf, "nan": math.nan}  # The names that the `repr` of a number may use
 _HIGHEST_NESTING = 90  # Python's parser refuses calls that are nested much deeper.
 
 
@@ -74,7 +75,7 @@ class OwnProgram(Program):
         *calls, output = self._lines(is_nested=is_low and self.size <= 2 * len(self.code))
         body = f"({', '.join(call.replace('=', ':=', 1) for call in calls)}, {output})[-1]" if calls else output
         # DEAP's context has no built-ins, without which Numba cannot compile a primitive on its first call.
-        names = self.alphabet.pset.context | {"__builtins__": builtins}
+        names = _IN_CONSTANTS | self.alphabet.pset.context | {"__builtins__": builtins}
         return eval(f"lambda {', '.join(self.alphabet.pset.arguments)}: {body}", names)
 
     def compile(self) -> Any:
@@ -83,19 +84,30 @@ class OwnProgram(Program):
 
     def predict(self, X: ArrayLike) -> np.ndarray:
         """Return the output for each row of `X`. It is NaN where the arithmetic fails or is not real."""
-        names, types = self.alphabet.pset.arguments, self.alphabet.column_types
-        table = np.asarray(X, object if types is None else None)
-        if table.ndim != 2 or table.shape[1] != len(names):
-            raise ValueError(f"X must have the shape (rows, {len(names)}), not {table.shape}")
-        rows = table.tolist() if types is None else zip(*typed_columns(table, types, names), strict=True)
         function, outputs = self._function(), []
         with np.errstate(all="ignore"):
-            for row in rows:
+            for row in self._rows(X):
                 try:
                     outputs.append(function(*row))
                 except (ArithmeticError, ValueError):
                     outputs.append(math.nan)
+                except TypeError as error:
+                    if "complex" not in str(error):
+                        error.add_note(f"The program {self!s:.200} raised this on the arguments {row!r:.200}")
+                        raise
+                    outputs.append(math.nan)
         return _as_array(outputs)
+
+    def _rows(self, X: Any) -> Sequence[Sequence[Any]]:
+        names, types = self.alphabet.pset.arguments, self.alphabet.column_types
+        if types is None and isinstance(X, list | tuple):  # Its values may themselves be lists.
+            if not all(isinstance(row, list | tuple) and len(row) == len(names) for row in X):
+                raise ValueError(f"Each row of X must be a list of {len(names)} arguments")
+            return X
+        table = np.asarray(X)
+        if table.ndim != 2 or table.shape[1] != len(names):
+            raise ValueError(f"X must have the shape (rows, {len(names)}), not {table.shape}")
+        return table.tolist() if types is None else list(zip(*typed_columns(table, types, names), strict=True))
 
     def to_sympy(self) -> "sympy.Basic":
         from mgp.baselines.symbolic import own_function, own_terminal

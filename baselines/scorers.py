@@ -22,6 +22,7 @@ from mgp.engine.jit import Kernel
 
 NO_CASE_ERRORS = np.empty(0, np.float32)
 _MANY_PROGRAMS = 1000
+_ADVICE = "A primitive on numbers that Numba can compile is fast once it is decorated with numba.njit"
 _BEYOND_DOUBLES = "many of them make complex numbers or integers over 2**50, or hold a new type of constant"
 
 
@@ -94,7 +95,7 @@ class TableScorer:
             try:
                 self.cases, self._kernel = alphabet.machine().lay_out(X, y, max_length), own_error
             except NotCompilable as reason:
-                self.cases, self._why_slow, self._runs_until_warning = Cases(len(y)), str(reason), 1
+                self.cases, self._why_slow, self._runs_until_warning = Cases(len(y)), f"{reason}. {_ADVICE}", 1
         self.cases.record["loss"] = self._number
         if isinstance(alphabet, Alphabet) and alphabet.is_boolean:
             self.step = wrong_rows if self._number <= WRONG else left_to_python

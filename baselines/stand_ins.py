@@ -22,7 +22,6 @@ from mgp.baselines.tracing import Trace
 _FORBIDDEN = {
     "STORE_GLOBAL": "sets a global variable",
     "STORE_ATTR": "sets an attribute",
-    "IMPORT_NAME": "imports a module",
     "IS_OP": "compares with `is`",
     "MATCH_CLASS": "matches a class",
 }
@@ -59,13 +58,13 @@ class _Rewritten:
     def __init__(self, trace: Trace, original: Any, name: str) -> None:
         self._trace, self.original, self._name = trace, original, name
 
-    def __call__(self, *arguments: Any) -> Any:
+    def __call__(self, *arguments: Any, **options: Any) -> Any:
         if self.original not in REWRITTEN:
             self._trace.refuse(f"uses {self._name}")
         if not any(isinstance(argument, Number) for argument in arguments):
             with np.errstate(all="ignore"):
-                return self.original(*arguments)
-        return REWRITTEN[self.original](*(lifted(self._trace, argument) for argument in arguments))
+                return self.original(*arguments, **options)
+        return REWRITTEN[self.original](*(lifted(self._trace, argument) for argument in arguments), **options)
 
     def __or__(self, other: Any) -> tuple:
         return self, other
@@ -88,6 +87,10 @@ class _Module:
 class _Globals(dict):
     def __init__(self, trace: Trace, function: FunctionType) -> None:
         self._trace, self._globals = trace, function.__globals__
+        self["__builtins__"] = {"__import__": self._import}
+
+    def _import(self, name: str, _globals: Any, _locals: Any, names: Any, level: int) -> _Module:
+        return _Module(self._trace, __import__(name, self._globals, None, names, level))
 
     def __missing__(self, name: str) -> Any:
         return stand_in(self._trace, self._globals[name] if name in self._globals else getattr(builtins, name), name)

@@ -14,7 +14,7 @@ import numpy as np
 from deap import algorithms, base, creator, gp, tools
 
 from benchmarks.baselines_tasks import TASKS
-from mgp.baselines import GP, Evaluator
+from mgp.baselines import GP, CustomProblem, Evaluator
 from mgp.baselines.compiled_steps import fits, random_tree, subtree_end, wanted_type
 
 GENERATIONS, MAX_HEIGHT = 40, 17
@@ -69,6 +69,11 @@ def our_runs(system, task, seeds, watch=watchers):
     return np.mean([(seconds, result.mean_length) for seconds, result in runs], axis=0)
 
 
+def uncompiled_runs(system, task, seeds):
+    """Run the primitives in Python, as a set that cannot be compiled is run."""
+    return our_runs(replace(system, loss=None), task._replace(problem=CustomProblem(task.error_of)), seeds[:1])
+
+
 def disagreements(system, task):
     """Count the individuals of a last population whose error is not the one that `gp.compile` gives."""
     population = system.run(task.problem, keep_population=True).population
@@ -97,6 +102,7 @@ def compare(task, rounds):
     ways = {
         "GP(pset=...)": partial(our_runs, system),
         "  no statistics": partial(our_runs, system, watch=dict),
+        "  not compiled": partial(uncompiled_runs, system),
         "Python mate": partial(our_runs, replace(system, crossover=gp.cxOnePoint)),
         "Python mutate": partial(our_runs, replace(system, mutation=stock_mutation(task))),
         "Numba mate": partial(our_runs, replace(system, crossover=numba_crossover), watch=dict),

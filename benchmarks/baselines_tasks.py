@@ -28,14 +28,16 @@ class Task(NamedTuple):
     mutation_rate: float
 
     def error(self, tree):
-        function = gp.compile(tree, self.pset)
+        return (self.error_of(gp.compile(tree, self.pset)),)
+
+    def error_of(self, function):
         if self.loss == "wrong":
-            return (sum(function(*row) != target for row, target in zip(self.rows, self.targets, strict=True)),)
+            return sum(function(*row) != target for row, target in zip(self.rows, self.targets, strict=True))
         try:
             squares = [(function(*row) - target) ** 2 for row, target in zip(self.rows, self.targets, strict=True)]
-            return (math.fsum(squares) / len(squares),)
+            return math.fsum(squares) / len(squares)
         except (OverflowError, ValueError):
-            return (math.inf,)
+            return math.inf
 
 
 def divide(a, b):

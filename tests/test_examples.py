@@ -39,6 +39,14 @@ def test_the_deap_project_finds_both_features(output_of):
     assert re.fullmatch(r"Features: mul\((x0, x1|x1, x0)\) sin\(x2\)\n", output_of("deap_project.py"))
 
 
+def test_a_typed_rule_of_own_primitives_holds_on_new_rows(output_of):
+    assert float(re.search(r"new rows: (.*)", output_of("own_primitives.py"))[1]) > 0.95
+
+
+def test_the_ant_eats_the_whole_trail(output_of):
+    assert output_of("artificial_ant.py").startswith("0 of 22 pieces left")
+
+
 def test_the_custom_system_is_predictable(output_of):
     papers, ours = map(float, re.findall(r"RSE (\S+)", output_of("custom_system.py")))
     assert ours < papers < 1

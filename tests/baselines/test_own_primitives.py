@@ -60,6 +60,12 @@ def horner(x, rounds=3):
     return divide(total, SCALE)
 
 
+def logistic(x):
+    from math import exp
+
+    return 1 / (1 + exp(-x))
+
+
 def scaled_by(factor):
     return lambda x: factor * x
 
@@ -78,7 +84,8 @@ UNARY = [
     *(operator.neg, operator.pos, operator.invert, operator.not_, abs, round, math.floor, math.ceil, math.trunc),
     *(each for each in REWRITTEN if each not in (*BINARY, np.where, np.clip, divmod)),
     *(math.log, guarded_log, horner, scaled_by(3), partial(divide, 2)),
-    lambda x: 1 / (1 + math.exp(-x)),
+    logistic,
+    lambda x: np.nan_to_num(np.log(x), nan=1, neginf=-1),
     lambda x: 1 if isinstance(x, bool) else 2 if isinstance(x, int | str) else 3,
 ]
 
@@ -264,6 +271,15 @@ def test_a_numba_function_is_called_as_it_is(in_python):
     outputs = Evaluator(pset, rows, [0, 0]).outputs(trees)
     np.testing.assert_array_equal(outputs, [outputs_in_deap(tree, pset, rows) for tree in trees])
     assert in_python == [texts[1]]  # It divides by zero.
+
+
+def test_a_complex_number_is_a_failure_of_arithmetic_and_another_type_error_names_its_row():
+    pset = untyped(1, (operator.pow, 2), (math.sin, 1), (operator.xor, 2), ephemeral=partial(np.float64, 0.5))
+    evaluator = Evaluator(pset, [-4.0, 4.0], [0, 0])
+    root, xor = (gp.PrimitiveTree.from_string(text, pset) for text in ("sin(pow(ARG0, 0.5))", "xor(ARG0, ARG0)"))
+    np.testing.assert_array_equal(evaluator.outputs([root]), [[math.nan, math.sin(2)]])
+    with pytest.raises(TypeError, match=r"xor\(ARG0, np.float64\(0.5\)\) raised this on the arguments \(-4.0,\)"):
+        evaluator([*xor[:2], pset.mapping["constant"]()])
 
 
 def test_bad_input_names_its_cause():

@@ -232,6 +232,13 @@ def test_a_custom_problem_takes_any_values(name):
     assert result.success == (result.error == 0) and math.isnan(result.nbrf)
 
 
+def test_a_program_predicts_on_rows_that_hold_lists():
+    pset = gp.PrimitiveSetTyped("lists", [list], list)
+    pset.addPrimitive(sorted, [list], list)
+    result = GP(pset=pset).run(CustomProblem(lambda function: function([2, 1]) != [1, 2]))
+    assert result.predict([[[3, 1, 2]], [[5, 4, 6]]]).tolist() == [[1, 2, 3], [4, 5, 6]]
+
+
 def test_a_set_without_arguments_runs_its_effects_in_deaps_order():
     log, pset = [], gp.PrimitiveSetTyped("effects", [], int)
     pset.addPrimitive(lambda *counts: log.append("c") or 0, [int] * 3, int, "three")

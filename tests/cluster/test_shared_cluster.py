@@ -18,6 +18,7 @@ from mgp import FeatRegressor, Study
 from mgp.baselines import GP
 from mgp.cluster import ClusterError, connect, ray_map, session
 from mgp.operators import sel_lexicase
+from tests.baselines import sets
 from tests.cluster.eager import use_actors_at_once
 from tests.search.test_islands import model as on_islands
 from tests.search.test_islands import same_fit
@@ -57,6 +58,14 @@ def test_tables_are_identical_for_one_two_and_three_workers(tmp_path):
         results = Study(tmp_path / f"{jobs}.db", {"a": system}, PROBLEMS, 30).run(jobs)
         assert_frame_equal(results, undisturbed(tmp_path, system, 30), check_exact=True)
     assert connect().is_initialized()
+
+
+def test_a_users_primitive_set_gives_the_same_runs_on_workers(tmp_path):
+    pset, problem = sets.curve()  # It holds a lambda, and an ephemeral that draws from `random`.
+    systems = {"own": GP(pset=pset, population_size=50, generations=5, mutation=gp.mutShrink, mutation_rate=0.1)}
+    here, there = (Study(tmp_path / f"{jobs}.db", systems, {"curve": problem}, 8).run(jobs) for jobs in (1, 2))
+    assert here.error.isna().all() and here.raw_error.nunique() > 4
+    assert_frame_equal(there, here, check_exact=True)
 
 
 @pytest.mark.parametrize(("make", "jobs"), [(FeatRegressor, 2), (FeatRegressor.from_paper, 3)])
