@@ -1,7 +1,7 @@
 """Each kind of genome as a DEAP individual, and the checks on one that comes back from a user's operator."""
 
 from collections.abc import Iterable, Sequence
-from itertools import pairwise
+from itertools import repeat
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -89,15 +89,15 @@ class Encoding:
         lengths = lengths[places]
         longest = lengths.max(initial=0)
         content = self._from_symbols(genomes[places, :longest][np.arange(longest) < lengths[:, None]])
-        made = []
-        for (start, stop), error in zip(
-            pairwise([0, *lengths.cumsum().tolist()]), errors[places].tolist(), strict=True
+        # The constructors are skipped, since they would take longer than the rest of a compiled generation.
+        made: list[Any] = list(map(list.__new__, repeat(self.individual, len(places))))
+        fitnesses: Any = map(object.__new__, repeat(ErrorFitness, len(places)))
+        stops, weighted = lengths.cumsum().tolist(), zip((-errors[places]).tolist())
+        for individual, fitness, start, stop, wvalues in zip(
+            made, fitnesses, [0, *stops], stops, weighted, strict=False
         ):
-            # Without the constructors, which would take longer than the rest of a compiled generation
-            individual, fitness = list.__new__(self.individual), object.__new__(ErrorFitness)
             individual += content[start:stop]
-            individual.fitness, fitness.wvalues = fitness, (-error,)
-            made.append(individual)
+            individual.fitness, fitness.wvalues = fitness, wvalues
         return made
 
     def verdict(self, genome: np.ndarray) -> int:

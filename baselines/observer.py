@@ -42,8 +42,8 @@ class Observer:
     def note_generation(self, population: Population, progress: Record) -> None:
         self.last = population
         if self._halloffame is not None:
-            is_candidate = (population.lengths > 0) & (population.errors < self._admission())
-            self._halloffame.update(self._individuals(population, np.flatnonzero(is_candidate)))
+            candidates = np.flatnonzero((population.lengths > 0) & (population.errors < self._admission()))
+            self._halloffame.update(self._individuals(population, candidates) if candidates.size else [])
         if self.logbook is not None:
             figures = self._stats.compile(self._individuals(population, np.flatnonzero(population.lengths)))
             self.logbook.record(gen=len(self.logbook), nevals=int(progress["computed"]) - self._computed, **figures)
