@@ -125,7 +125,7 @@ class Number:
     __truediv__, __rtruediv__ = _both_ways(_divide)
     __floordiv__, __rfloordiv__ = _both_ways(lambda a, b: a._floor_division(b)[0])
     __mod__, __rmod__ = _both_ways(lambda a, b: a._floor_division(b)[1])
-    __pow__, __rpow__ = _both_ways(_power)
+    __rpow__ = _both_ways(_power)[1]
     __and__, __rand__ = _both_ways(lambda a, b: a._bitwise("and", b))
     __or__, __ror__ = _both_ways(lambda a, b: a._bitwise("or", b))
     __xor__, __rxor__ = _both_ways(lambda a, b: a._bitwise("xor", b))
@@ -133,6 +133,11 @@ class Number:
     __rshift__, __rrshift__ = _both_ways(lambda a, b: a._shift("divide", b))
     __lt__, __gt__ = _both_ways(lambda a, b: a._compare("less", b))
     __le__, __ge__ = _both_ways(lambda a, b: a._compare("less_equal", b))
+
+    def __pow__(self, other: Any, modulus: Any = None) -> "Number":
+        if modulus is not None:
+            self.trace.refuse("takes a modular power")
+        return self._power(self.like(other))
 
     def __eq__(self, other: Any) -> Any:
         return self._compare("equal", self.like(other))

@@ -6,11 +6,11 @@ between calls, which a trace would miss, so reading it is refused.
 
 import builtins
 import dis
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from contextlib import nullcontext
 from functools import lru_cache, partial
 from types import CellType, CodeType, FunctionType, ModuleType
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 
@@ -32,7 +32,8 @@ def stand_in(trace: Trace, value: Any, name: str) -> Any:
     if value is None or type(value) in (*KINDS, str):
         return value
     if type(value) in (tuple, list):
-        return tuple(stand_in(trace, part, name) for part in value)
+        parts = [stand_in(trace, part, name) for part in value]
+        return tuple(parts) if type(value) is tuple else _List(parts, partial(trace.refuse, f"changes the list {name}"))
     if isinstance(value, ModuleType):
         return _Module(trace, value)
     if isinstance(value, partial):
@@ -52,6 +53,20 @@ def stand_in(trace: Trace, value: Any, name: str) -> Any:
     trace.refuse(f"uses {name}")
 
 
+class _List(list):
+    """A list that may only be read."""
+
+    def __init__(self, parts: list[Any], refuse: Callable[[], NoReturn]) -> None:
+        super().__init__(parts)
+        self._refuse = refuse
+
+    def _changed(self, *_: Any, **options: Any) -> NoReturn:
+        self._refuse()
+
+    append = extend = insert = pop = remove = clear = sort = reverse = _changed
+    __setitem__ = __delitem__ = __iadd__ = __imul__ = _changed
+
+
 class _Rewritten:
     """A function of `REWRITTEN`, or a class, which may otherwise only be asked about with `isinstance`."""
 
@@ -64,7 +79,13 @@ class _Rewritten:
         if not any(isinstance(argument, Number) for argument in arguments):
             with np.errstate(all="ignore"):
                 return self.original(*arguments, **options)
-        return REWRITTEN[self.original](*(lifted(self._trace, argument) for argument in arguments), **options)
+        try:
+            return REWRITTEN[self.original](*(lifted(self._trace, argument) for argument in arguments), **options)
+        except TypeError:  # The primitive might catch it, and be traced along a path that it never takes.
+            self._trace.refuse(f"gives {self._name} unusual arguments")
+
+    def __getattr__(self, name: str) -> NoReturn:
+        self._trace.refuse(f"uses {self._name}.{name}")
 
     def __or__(self, other: Any) -> tuple:
         return self, other

@@ -74,7 +74,7 @@ def _refuse_adfs(parents: Sequence[Trees], pset: Any) -> None:
 
 
 def _children(
-    child_trees: Callable[..., Trees], parents: Sequence[Trees], args: tuple, kwargs: dict[str, Any]
+    child_trees: Callable[..., Sequence[Any]], parents: Sequence[Trees], args: tuple, kwargs: dict[str, Any]
 ) -> tuple:
     """Return a child of each parent. A bare tree is varied as the only feature of an individual."""
     _check_call(parents, kwargs)

@@ -228,11 +228,16 @@ def counting(x):
     return x
 
 
-def hidden_by_except(x):
-    try:
-        return (10, 20)[x > 0]
-    except:  # noqa: E722
-        return 0
+def protected(function):
+    """Catch everything, which must not hide that the function cannot be traced."""
+
+    def call(x):
+        try:
+            return function(x)
+        except:  # noqa: E722
+            return 0
+
+    return call
 
 
 @pytest.mark.parametrize(
@@ -240,7 +245,11 @@ def hidden_by_except(x):
     [
         (halvings, "loops for as long as its arguments say"),
         (counting, "sets a global variable"),
-        (hidden_by_except, "uses a number as an index"),
+        (protected(lambda x: (10, 20)[x > 0]), "uses a number as an index"),
+        (protected(lambda x: np.clip(x, a_min=0, a_max=1)), "gives numpy.clip unusual arguments"),
+        (protected(lambda x: pow(int(x), 2, 7)), "modular power"),
+        (protected(lambda x, seen=[]: seen.append(x) or x), "changes the list"),
+        (protected(lambda x: np.add.reduce([x, x])), "uses numpy.add.reduce"),
         (lambda x: x + 0 * random.random(), "uses random.random"),
         (lambda x: len(str(x)), "uses str"),
         (lambda x: type(x) is float, "compares with `is`"),

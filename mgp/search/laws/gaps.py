@@ -13,7 +13,6 @@ from mgp.program.expression import Expression, Product, Sum, Variable, columns_u
 from mgp.rows import Rows
 from mgp.tables.inputs import Definition
 
-
 _MOST_GAPS = 0.3  # The share of the rows that the search may do without
 
 
