@@ -88,6 +88,7 @@ class Rules(NamedTuple):
     """What a term must satisfy, and what it costs in nats. The last ones are as in `mgp.search.tuning.TermTuning`."""
 
     observations: float
+    log_unit: float  # The target's spread if it is a logarithm, or else 0
     input_freedom: float  # For choosing the input of a factor
     linear_price: float  # For one more of a linear model's columns
     curve_discount: float  # On any other term, for those that the formula has already

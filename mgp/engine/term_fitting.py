@@ -40,7 +40,7 @@ _PARAMETER = np.dtype([("term", "i8"), ("place", "i8"), ("kind", "i8")])
 _STEPS, _FIRST_DAMPING, _AFTER_SUCCESS, _AFTER_FAILURE = 5, 0.02, 0.2, 10.0
 _TRUST = 100.0  # A parameter that the rows barely determine must not leap: this damps it in its own units.
 _LEAST_GAIN = 0.1  # A step that promises fewer nats is not tried.
-_LEAST_ERROR_ON_ODD_ROWS = 0.05
+_LEAST_ERROR_ON_ODD_ROWS, _MOST_LOG_EXCESS = 0.05, 10.0
 _LEAST_SHARE_LEFT = float32(1e-3)
 
 
@@ -222,8 +222,13 @@ def _leave_one_out(swept: np.ndarray, sample: Sample, summaries: np.ndarray, col
 
 
 @helper
-def _overshoot(terms: np.ndarray, coefficients: np.ndarray, summaries: np.ndarray, probes: Sample) -> float:
-    """Return the mean square by which the predictions for probes leave a range, which their `targets` hold."""
+def _overshoot(
+    terms: np.ndarray, coefficients: np.ndarray, summaries: np.ndarray, probes: Sample, log_unit: float
+) -> float:
+    """Return the mean square by which the predictions for probes leave a range, which their `targets` hold.
+
+    A logarithm's excess counts as the share of the range that it comes to under the exponential.
+    """
     targets, count = coefficients.shape[1], probes.weights.size
     predictions, spare = np.zeros((targets, count), np.float32), np.empty((1 + MOST_FACTORS, count), np.float32)
     for term in range(len(terms)):
@@ -240,7 +245,10 @@ def _overshoot(terms: np.ndarray, coefficients: np.ndarray, summaries: np.ndarra
     for target in range(targets):
         low, high = probes.targets[target, 0], probes.targets[target, 1]
         for value in predictions[target]:
-            total += max(low - value, value - high, 0) ** 2
+            excess = max(low - value, value - high, 0.0)
+            if log_unit and value > high:
+                excess = np.expm1(min(excess * log_unit, _MOST_LOG_EXCESS)) * (high - low)
+            total += excess**2
     return total / predictions.size
 
 
@@ -280,7 +288,7 @@ def fit_terms(
     for row in range(errors.size):
         validation_error += errors[row]
     # A near-exact formula has earned some trust outside the range, so its error counts as no less than a floor.
-    overshoot = np.log1p(_overshoot(terms, coefficients, summaries, probes))
+    overshoot = np.log1p(_overshoot(terms, coefficients, summaries, probes, rules.log_unit))
     penalty = rules.odd_row_share * overshoot / max(training_error, _LEAST_ERROR_ON_ODD_ROWS)
     for term in range(len(terms)):
         if summaries[term].spread:

@@ -31,7 +31,7 @@ class Archive:
         self.freedoms = np.array([each.freedom for each in proposals])
 
     def estimated_losses(self, known: dict[int, float], constant: float | None) -> np.ndarray:
-        """Estimate each member's leave-one-out loss from those that are `known`, by place, and from a constant's.
+        """Estimate each member's loss on new rows from those that are `known`, by place, and from a constant's.
 
         Under normal noise the loss is linear in the log of the error. A member with less error than any that is known
         could have any loss, and gets minus infinity.

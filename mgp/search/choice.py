@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from functools import cached_property
-from statistics import median
+from statistics import median_low
 
 import numpy as np
 
@@ -29,7 +29,8 @@ class Choice:
     def __init__(self, candidates: Sequence[Candidate], rows: Rows, tuning: Tuning, effort: float = 1.0) -> None:
         self._candidates, self._rows, self._tuning, self._effort = candidates, rows, tuning, effort
         self._counts, self._observations = rows.counts, float(rows.observations.sum())
-        self._kurtosis_factor = median([each.inflation for each in candidates if each.freedom] or [1.0])
+        # A formula that fails on a few rows has a boundless factor, as a reference may on long-tailed inputs.
+        self._kurtosis_factor = median_low([each.inflation for each in candidates if each.freedom > 1] or [1.0])
         self.costs = [self.cost(each) for each in candidates]
         self._best = self.costs.index(min(self.costs))
 

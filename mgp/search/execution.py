@@ -82,6 +82,7 @@ class Execution:
             own = settings._replace(
                 max_evaluations=int(left) if settings.max_evaluations and phase is self._plan.phases[-1] else None,
                 share=phase.share,
+                link=aim.noise.link.name,
                 rival=leader and leader.mean[0],
                 starts=tuple(map(list, archives.get((phase.set_up, aim.noise.link), ()))),
             )

@@ -41,6 +41,7 @@ class Settings(NamedTuple):
     tuning: Tuning = Tuning()
     share: float = 1.0  # Of the toolbox's budget, for this phase
     starts: tuple[list[Tree], ...] = ()  # The archive of the toolbox's last phase
+    link: str = "identity"  # The name of the scale that this phase's targets are on
     rival: np.ndarray | None = None  # (rows,) the predictions of the best formula of the earlier phases
     islands: int = 1  # The searches that run side by side in each phase
 

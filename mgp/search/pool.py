@@ -159,9 +159,14 @@ class Pool:
         return float(self._shares @ candidate.losses)
 
     def _estimates(self, archive: Archive, noise: Noise) -> np.ndarray:
-        fitted, constant = self._fitted[noise.name], self.constant(noise)
-        known = {place: self._loss(each) for place, each in enumerate(map(fitted.get, archive.entries)) if each}
-        return archive.estimated_losses(known, constant and self._loss(constant))
+        """Go by Akaike's estimate, since one row can ruin the leave-one-out loss of a member and not its neighbours'."""
+        fitted, constant = map(self._fitted[noise.name].get, archive.entries), self.constant(noise)
+        known = {
+            place: each.training_loss + each.parameters / self._observations
+            for place, each in enumerate(fitted)
+            if each
+        }
+        return archive.estimated_losses(known, constant and constant.training_loss)
 
     def _fit_contenders(self, archive: Archive, noise: Noise, margin: float) -> None:
         """Fit the member of least estimated cost, for as long as that is within `margin` nats of the least cost."""

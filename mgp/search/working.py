@@ -4,11 +4,12 @@ import numpy as np
 
 from mgp.noise.base import Noise
 from mgp.noise.classes import Bernoulli
-from mgp.noise.regression import Relative, Robust
+from mgp.noise.regression import Poisson, Relative, Robust
 from mgp.rows import Rows
 
 _LEAST_WEIGHT = 1e-8  # Of the largest. A row keeps a place in the engine's table only with a positive weight.
 _LEAST_VARIANCE = 0.1  # Of the largest. A row that is confidently misclassified would get a boundless response.
+_LEAST_SHARE_OF_A_COUNT = 0.1  # So would a count whose mean is far too low.
 
 
 def working_rows(rows: Rows, noise: Noise, mean: np.ndarray) -> Rows:
@@ -19,8 +20,11 @@ def working_rows(rows: Rows, noise: Noise, mean: np.ndarray) -> Rows:
         scores = noise.link.score(mean)
         centred = scores - scores.mean(axis=0) * (len(mean) > 1)
         return _reweighted(rows, np.sqrt(variances))._replace(targets=centred + (rows.targets - mean) / variances)
-    # About the target itself, the response is its logarithm, which no misfit can skew.
-    response, root_weights = noise.working(rows.targets, rows.targets if isinstance(noise, Relative) else mean)
+    if isinstance(noise, Relative):  # About the target itself, the response is its logarithm, which no misfit can skew.
+        mean = rows.targets
+    elif isinstance(noise, Poisson):
+        mean = np.maximum(mean, _LEAST_SHARE_OF_A_COUNT * rows.targets)
+    response, root_weights = noise.working(rows.targets, mean)
     return _reweighted(rows, root_weights[0])._replace(targets=response)
 
 

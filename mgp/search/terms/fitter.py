@@ -11,9 +11,10 @@ from mgp.engine.factors import MOST_FACTORS, SUMMARY, Rules, Shape, write_values
 from mgp.engine.term_fitting import MOST_PARAMETERS, fit_terms
 from mgp.engine.term_screening import MOST_PARENTS, SHORTLIST, Request, propose_terms
 from mgp.engine.workspace import aligned_zeros
+from mgp.noise.links import LOG
 from mgp.operators.convention import GLOBAL_RANDOM
 from mgp.program.individual import Fit, Individual, Limits
-from mgp.rows import Rows
+from mgp.rows import Rows, mean_and_spread
 from mgp.search.method import Settings
 from mgp.search.proposal import Terms
 from mgp.search.terms.expressing import express_term
@@ -53,6 +54,7 @@ class TermFitter:
         self.node_price = min(tuning.node_price, tuning.most_node_nats / self._nats) / settings.effort
         derived = {
             "observations": self.observations,
+            "log_unit": mean_and_spread(rows.targets[0], rows.weights)[1] if settings.link == LOG.name else 0.0,
             "input_freedom": tuning.selection_freedom * math.log(1 + len(self.inputs)),
             "node_price": self.node_price * self._nats,
             "least_support": min(tuning.least_support, self.observations / 4),
