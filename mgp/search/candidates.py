@@ -132,7 +132,8 @@ class Fitter:
             float(fitted @ shares),
             float(noise.losses(y, fitted, shares) @ shares),
             noise.losses(y, deviances, shares),
-            noise.inflation(y, mean, deviances, rows),
+            # These are studentised. Left out, one row of great leverage would pass for a heavy tail of the noise.
+            noise.inflation(y, mean, np.sqrt(fitted * deviances), rows),
             float(leverage.sum(axis=0) @ rows.observations),
             freedom,
             sum(map(size, expressions)),

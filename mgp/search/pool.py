@@ -159,7 +159,7 @@ class Pool:
         return float(self._shares @ candidate.losses)
 
     def _estimates(self, archive: Archive, noise: Noise) -> np.ndarray:
-        """Go by Akaike's estimate, since one row can ruin the leave-one-out loss of a member and not its neighbours'."""
+        """Go by Akaike's estimate, since one row can ruin the leave-one-out loss of one member alone."""
         fitted, constant = map(self._fitted[noise.name].get, archive.entries), self.constant(noise)
         known = {
             place: each.training_loss + each.parameters / self._observations

@@ -142,6 +142,16 @@ def test_a_zero_or_a_gap_among_correlated_amounts_is_not_wild(seed):
             assert np.abs(evaluate(best, changed) - y.mean()).max() < np.ptp(y)
 
 
+def test_a_logarithm_pays_for_its_overshoot_in_the_units_of_the_target():
+    x = np.random.default_rng(0).uniform(3, 10, (1, 200))
+    rows, term = rows_of(x, 8 - 2 * x[0] + np.sin(20 * x[0])), Term([Factor(int(Shape.LINE), 0, 0)], True)
+    plain, logged = (
+        terms.set_up(rows, Settings(link=link)).toolbox.tune([term], None).fit for link in ("identity", "log")
+    )
+    assert logged.training_error == plain.training_error
+    assert plain.validation_error < 1.3 * plain.training_error < logged.validation_error / 2
+
+
 def test_the_core_refuses_a_searched_formula_that_explodes_at_zero():
     rng = np.random.default_rng(0)
     x = rng.uniform(30, 100, (1, 200))
