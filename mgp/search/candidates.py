@@ -13,7 +13,7 @@ from mgp.model.rounding import refitted
 from mgp.noise.base import Noise
 from mgp.noise.regression import RegressionNoise
 from mgp.program.algebra import as_sum
-from mgp.program.constants import constants_in, filled_in, template_of
+from mgp.program.constants import count_constants, filled_in, template_of
 from mgp.program.expression import Expression, size
 from mgp.program.numbers import is_round
 from mgp.rows import Rows, mean_and_spread
@@ -66,7 +66,7 @@ class Fitter:
     def _leaves_a_residual(self, candidate: Candidate) -> bool:
         """As many constants as rows fit any table exactly, and a search can make up for one more."""
         terms = candidate.proposal.terms if isinstance(candidate.proposal, Terms) and candidate.freedom else ()
-        inner = sum(len(constants_in(template_of(each))) for each in terms) if self.rows.length < _FEW_ROWS else 0
+        inner = sum(map(count_constants, terms)) if self.rows.length < _FEW_ROWS else 0
         spare = self.rows.observations.sum() * len(self.rows.targets) - candidate.parameters - inner
         return candidate.size == len(candidate.expressions) or spare > 0.5 + bool(candidate.freedom)
 

@@ -62,7 +62,8 @@ class Choice:
         by_length = sorted(places, key=lambda at: (max(candidates[at].size, tuning.short_enough), self.costs[at]))
         shortest = candidates[next(place for place in by_length if self._is_near(place, tuning.standard_errors))]
         safest = min((at for at in places if not candidates[at].freedom), key=self.costs.__getitem__, default=None)
-        trust = min(2, tuning.standard_errors_of_trust * self._kurtosis_factor)
+        usual = tuning.trust_on_a_curve if len(self._rows.inputs) <= 2 else tuning.trust_on_a_table
+        trust = min(2, usual * self._kurtosis_factor)
         if shortest.freedom and safest is not None and self._is_near(safest, trust):
             return candidates[safest]
         return shortest

@@ -130,7 +130,11 @@ def _formula(
     sample = rows.take(slice(_ROWS_FOR_INTERVALS[is_chosen]))
     sample = sample._replace(observations=sample.observations * observations / sample.observations.sum())
     template = template_of(expression, is_round if isinstance(proposal, Law) else lambda _: False)
-    ridge = median(proposal.ridges or [0.0]) if isinstance(proposal, Terms) else 0.0
+    ridge = 0.0
+    if isinstance(proposal, Terms):
+        ridge = median(proposal.ridges or [0.0])
+        # The constants inside the terms are part of the optimism, and the covariance allows for them too.
+        optimism = max(optimism - max(count_constants(expression) - len(proposal.terms) - 1, 0), 0)
     fit = Fit(template, noise, mean[:, : sample.length], candidate.training_loss)
     with np.errstate(all="ignore"):
         uncertainty = after_search(fit, sample, ridge, optimism / observations, settings.sigma)

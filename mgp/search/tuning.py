@@ -54,7 +54,9 @@ class Tuning(NamedTuple):
     freedom_of_a_curve: float = 1.3  # The same with one input, where the forms of one complexity are few and alike
     standard_errors: float = 0.25  # A smaller formula wins from this far behind the best.
     short_enough: int = 20  # In nodes. Among formulas this short, only the cost counts.
-    standard_errors_of_trust: float = 0.75  # The same for one that was not searched for, times the kurtosis factor
+    # One that was not searched for wins from this many, times the kurtosis factor.
+    trust_on_a_curve: float = 0.75
+    trust_on_a_table: float = 1.25  # More than two inputs offer more patterns that are only chance.
     margin_of_a_noise: float = 3.0  # By which another noise model must beat the normal one
     # A classifier's loss falls far less for a visible gain in accuracy, and a search hides less of it.
     share_of_length_for_classes: float = 0.3
