@@ -42,7 +42,7 @@ class Choice:
     def price(self, size: float, is_searched: bool = True) -> float:
         """Return the nats that a plain formula of this many nodes must gain."""
         tuning = self._tuning
-        nodes = size if is_searched else min(size, tuning.longest_reference * len(self._rows.targets))
+        nodes = size if is_searched else min(size / len(self._rows.targets), tuning.longest_reference)
         nodes -= (1 - tuning.share_for_further_nodes) * max(nodes - tuning.readable_size, 0)
         return self._observations * tuning.price_of_a_node * nodes / self._effort
 

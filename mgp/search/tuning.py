@@ -47,7 +47,7 @@ class Tuning(NamedTuple):
     price_of_a_node: float = 0.0003  # For each observation: what readability is worth
     readable_size: int = 40  # In nodes. A longer formula is read a term at a time,
     share_for_further_nodes: float = 0.65  # so each further node costs this share of the price.
-    longest_reference: int = 160  # A linear model is read as a table, and nodes past these, for each class, are free.
+    longest_reference: int = 160  # A linear model is read as a table: only one class's nodes count, and up to these.
     price_of_a_knot: float = 0.02  # The same, for a formula that is not plain
     price_of_freedom: float = 1.0  # What a degree of freedom that the search spent hides from leave-one-out
     freedom_of_a_law: float = 1.7  # For each unit of its complexity
