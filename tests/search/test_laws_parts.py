@@ -20,10 +20,10 @@ from mgp.search import laws
 from mgp.search.breeder import Breeder
 from mgp.search.laws.complexity import structure_cost
 from mgp.search.laws.normal_form import normalised
-from mgp.search.laws.plausibility import goes_wild, is_safe
+from mgp.search.laws.plausibility import extrapolates_badly, is_free_of_poles
 from mgp.search.laws.programs import decode, encode
 from mgp.search.laws.regression import stepwise
-from mgp.search.laws.table import Table
+from mgp.search.laws.table import LawTable
 from mgp.search.laws.translation import Language
 from mgp.search.loop import Search
 from mgp.search.method import Settings
@@ -49,7 +49,7 @@ def law_of(formula, table):
 
 @pytest.mark.parametrize("formula", FORMULAS)
 def test_the_kernel_and_the_normal_form_keep_a_formulas_values(formula):
-    table = Table(rows_of(formula))
+    table = LawTable(rows_of(formula))
     law = law_of(formula, table)
     output = linearise(encode(law, table), table.views[0].sample, 0)[0].values[0]
     assert output == pytest.approx(table.target, rel=1e-9)
@@ -59,7 +59,7 @@ def test_the_kernel_and_the_normal_form_keep_a_formulas_values(formula):
 @pytest.mark.parametrize("scale", range(3))
 @pytest.mark.parametrize("formula", FORMULAS)
 def test_the_jacobian_is_that_of_finite_differences(formula, scale):
-    table = Table(rows_of(formula))
+    table = LawTable(rows_of(formula))
     sample, program = table.views[scale].sample, encode(law_of(formula, table), table, Relax.ALL)
     sample = sample._replace(centres=np.zeros(3))  # So that an exponent moves alone
     jacobian = linearise(program, sample, int(program.free.sum()))[2]
@@ -73,7 +73,7 @@ def test_the_jacobian_is_that_of_finite_differences(formula, scale):
 
 
 def test_one_fit_brings_in_a_whole_group_of_inputs():
-    table = Table(rows_of("2.5*exp(-0.7*a**2/b)"))
+    table = LawTable(rows_of("2.5*exp(-0.7*a**2/b)"))
     start = law_of("2*exp(-0.5*a)", table)
     program = encode(start, table, Relax.ALL)
     error, _ = fit(program, table.views[-1].sample, np.zeros((0, 0)), 14, math.inf, 3, math.inf)
@@ -98,8 +98,8 @@ def test_stepwise_regression_drops_a_stand_in_that_greed_takes_first():
 
 @pytest.mark.parametrize(("formula", "safe"), [("1/(a + b)", True), ("1/(a - b + 0.01)", False), ("a/s", False)])
 def test_a_pole_among_the_rows_is_unsafe(formula, safe):
-    table = Table(rows_of(formula))
-    assert is_safe(encode(law_of(formula, table), table), table) == safe
+    table = LawTable(rows_of(formula))
+    assert is_free_of_poles(encode(law_of(formula, table), table), table) == safe
 
 
 @pytest.mark.parametrize(
@@ -107,8 +107,8 @@ def test_a_pole_among_the_rows_is_unsafe(formula, safe):
 )
 def test_a_curve_that_goes_wrong_beyond_the_rows_is_noticed(formula, wild):
     rows = rows_of(formula)
-    table = Table(rows._replace(inputs=rows.inputs[:1]))
-    assert goes_wild(encode(law_of(formula, table), table), table) == wild
+    table = LawTable(rows._replace(inputs=rows.inputs[:1]))
+    assert extrapolates_badly(encode(law_of(formula, table), table), table) == wild
 
 
 def test_a_search_that_is_stopped_and_pickled_goes_on_as_if_it_had_not_been():
@@ -180,7 +180,7 @@ def test_a_ratio_of_polynomials_is_divided_out_where_that_is_shorter():
 
 
 def test_a_group_of_inputs_that_recurs_costs_less_than_a_new_one():
-    table = Table(rows_of("a"))
+    table = LawTable(rows_of("a"))
     again, new = (structure_cost(law_of(each, table)) for each in ("tanh(a*s/b)*b/(a*s)", "tanh(a*s/b)*a/(b*s)"))
     assert again < new - 1
 

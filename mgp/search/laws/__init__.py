@@ -16,7 +16,7 @@ from mgp.search.laws.library import Library
 from mgp.search.laws.nodes import from_trees
 from mgp.search.laws.objective import Objective
 from mgp.search.laws.schedule import EVALUATIONS_OF_A_RUN, Schedule
-from mgp.search.laws.table import MOST_ROWS, Table
+from mgp.search.laws.table import MOST_ROWS, LawTable
 from mgp.search.laws.translation import Language
 from mgp.search.laws.variation import Variation
 from mgp.search.method import Settings, Setup, only
@@ -35,7 +35,7 @@ def set_up(rows: Rows, settings: Settings) -> Setup:
     kept = complete_rows(rows, settings.definitions)[:MOST_ROWS]
     settings = settings._replace(rival=None if settings.rival is None else settings.rival[kept])
     needed = tuple([column for seed in settings.seeds for column in columns_used(seed)])
-    table = Table(rows.take(kept), settings.noise, needed)
+    table = LawTable(rows.take(kept), settings.noise, needed)
     language = Language(table, settings.primitives)
     balancer = settings.dimensions and Balancer(table, settings.dimensions)
     objective = Objective(table, language, balancer, settings)

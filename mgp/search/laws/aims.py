@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from mgp.noise.regression import RegressionNoise
 from mgp.program.expression import columns_used
-from mgp.search.laws.table import Table
+from mgp.search.laws.table import LawTable
 from mgp.search.pool import Pool
 from mgp.search.proposal import Law
 from mgp.search.schedule import Aim
@@ -21,7 +21,7 @@ def unless_settled(aim: Callable[[Pool], Aim | None], pool: Pool) -> Aim | None:
         or leader.size > _MOST_NODES
     ):
         return aim(pool)
-    table, columns = Table(pool.rows), columns_used(leader.expressions[0])
+    table, columns = LawTable(pool.rows), columns_used(leader.expressions[0])
     used = [place for place, column in enumerate(table.columns) if column in columns]
     has_power = table.width <= 2 or table.length >= min(_ROWS_FOR_ONE_INPUT * 2 ** (len(used) - 1), 1000)
     is_settled = has_power and used and not table.shows_pattern((pool.rows.targets - leader.mean)[0], used)

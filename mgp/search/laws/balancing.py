@@ -9,11 +9,11 @@ from scipy.linalg import qr
 from mgp.engine.power_products import HOMOGENEOUS
 from mgp.program.units import TOLERANCE, Dimensions
 from mgp.search.laws.nodes import Exponents, Factor, Term
-from mgp.search.laws.table import Table
+from mgp.search.laws.table import LawTable
 
 
 class Balancer:
-    def __init__(self, table: Table, dimensions: Dimensions) -> None:
+    def __init__(self, table: LawTable, dimensions: Dimensions) -> None:
         self._inputs, self._target = dimensions.inputs[table.columns], dimensions.target
         self._centres, self._none = np.array(table.centres), np.zeros(len(dimensions.target))
         self.constraint = self._inputs @ self._inputs.T  # For the kernel, which keeps each term's dimension as it is

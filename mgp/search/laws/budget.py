@@ -4,7 +4,7 @@ import math
 
 from mgp.search.laws.nodes import Factor
 from mgp.search.laws.objective import EXACT, NEAR_EXACT, Objective, Residuals
-from mgp.search.laws.table import Table
+from mgp.search.laws.table import LawTable
 from mgp.search.method import Settings
 
 _EVALUATIONS = 18_000  # For a table that surely has a law, at an effort of 1
@@ -21,7 +21,7 @@ _LONG_TRIAL, _COLUMNS_FOR_A_LONG_TRIAL = 1400, 4
 class Budget:
     """It grows as the best law closes in on the noise, and on its rival: the best formula of the earlier phases."""
 
-    def __init__(self, table: Table, objective: Objective, settings: Settings) -> None:
+    def __init__(self, table: LawTable, objective: Objective, settings: Settings) -> None:
         self._table, self._objective = table, objective
         self._columns = max(table.width, len(settings.definitions))  # The table keeps only the promising ones.
         self._scale = settings.share * settings.island_effort
@@ -39,7 +39,7 @@ class Budget:
         table, noise = self._table, max(min(own.noise, rival.noise), EXACT)
         usual = _USUAL_NOISE_OF_A_CURVE if table.width <= 2 else _USUAL_NOISE
         chance = min(1, NEAR_EXACT / noise) ** 0.3 * min(1, usual / noise) ** 2 / (1 + (self._columns / 10) ** 4)
-        if table.is_coarse:
+        if table.looks_measured:
             chance /= 8 if table.width > 2 else 3
         if min(own.unexplained, rival.unexplained) < _CLOSE_FIT:
             return chance
@@ -48,7 +48,7 @@ class Budget:
         return chance * math.exp(-_PRICE_OF_LAG * lag)
 
     def _trial(self, rival: Residuals) -> int:
-        if self._table.is_coarse or self._columns > _COLUMNS_FOR_A_SHORT_TRIAL:
+        if self._table.looks_measured or self._columns > _COLUMNS_FOR_A_SHORT_TRIAL:
             return 0
         has_signal = rival.unexplained < 0.5 or rival.structure > self._table.least_pattern
         return _LONG_TRIAL if has_signal and self._columns <= _COLUMNS_FOR_A_LONG_TRIAL else _SHORT_TRIAL

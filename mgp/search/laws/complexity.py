@@ -91,11 +91,11 @@ def _nested_cost(factor: Factor, depth: int, sums: list[tuple[Exponents, ...]]) 
             cost += _NESTED_FUNCTION * (depth > 0 and inner.function != SUM)
             cost += _NESTED_FUNCTION * (factor.power != 1 and inner.function not in (SUM, EXP))
             cost += _ODD_ROOT * (inner.power in (0.5, -0.5) and _is_first_degree(inner))
-            cost += _habit_of_curves(inner) if len(term.exponents) == 1 else 0.0
+            cost += _prior_on_curves(inner) if len(term.exponents) == 1 else 0.0
     return cost
 
 
-def _habit_of_curves(factor: Factor) -> float:
+def _prior_on_curves(factor: Factor) -> float:
     """Measured curves often level off as sigmoids do, and seldom have a root in a function or a power in a square."""
     is_square = factor.function == SUM and factor.power == 2
     is_odd = any(

@@ -14,7 +14,7 @@ from mgp.search.laws.balancing import Balancer
 from mgp.search.laws.nodes import Exponents, Term, apply, total
 from mgp.search.laws.programs import values_of
 from mgp.search.laws.regression import stepwise
-from mgp.search.laws.table import Table, View
+from mgp.search.laws.table import LawTable, View
 
 # The number of inputs in a power product, the exponents that each may have, and how many such products to keep.
 _PRODUCTS = ((1, (1, -1, 2, -2, 3, 4), 80), (2, (1, -1, 2, -2), 500), (3, (1, -1), 400), (4, (1, -1), 300))
@@ -32,7 +32,7 @@ class Shelf(NamedTuple):
 
 
 class Library:
-    def __init__(self, table: Table, functions: set[int], balancer: Balancer | None) -> None:
+    def __init__(self, table: LawTable, functions: set[int], balancer: Balancer | None) -> None:
         self.balancer = balancer
         self._table, self._functions, self._one = table, functions, table.constant(1)
         self._variables = [table.variable(column) for column in range(table.width)]

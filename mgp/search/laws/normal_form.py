@@ -23,7 +23,7 @@ from mgp.engine.power_products import (
 )
 from mgp.search.laws.complexity import cheapest_factoring
 from mgp.search.laws.nodes import Exponents, Factor, Term, whole
-from mgp.search.laws.table import Table
+from mgp.search.laws.table import LawTable
 
 _ON_NUMBERS: dict[int, Callable[[float], float]] = {
     SUM: float,
@@ -42,7 +42,7 @@ _ODD, _EVEN = (SIN, TANH, ASIN, ATAN), (COS, ABS)
 _LARGEST_LOG_SCALE = 200
 
 
-def normalised(law: Factor, table: Table) -> Factor | None:
+def normalised(law: Factor, table: LawTable) -> Factor | None:
     """Return the normal form, or None if a constant part of the law is not a number."""
     try:
         return whole(*_sum(law.terms, table) or [table.constant(0.0)])
@@ -50,7 +50,7 @@ def normalised(law: Factor, table: Table) -> Factor | None:
         return None
 
 
-def _sum(terms: Iterable[Term], table: Table) -> list[Term]:
+def _sum(terms: Iterable[Term], table: LawTable) -> list[Term]:
     """Flatten sums within the sum, and merge like terms."""
     merged: dict[tuple[tuple[Factor, ...], Exponents], float] = {}
     for term in terms:
@@ -73,7 +73,7 @@ def _with_offset_in_log(terms: list[Term]) -> list[Term]:
     return terms
 
 
-def _product(term: Term, table: Table) -> list[Term]:
+def _product(term: Term, table: LawTable) -> list[Term]:
     """Move all that can be into the power product, and merge like factors. A lone sum is multiplied out."""
     outer, pending = Term(term.coefficient, term.exponents), list(term.factors)
     powers: dict[tuple[int, tuple[Term, ...]], float] = {}
@@ -108,7 +108,7 @@ def _product(term: Term, table: Table) -> list[Term]:
     return [Term(outer.coefficient, outer.exponents, tuple(sorted(factors)))]
 
 
-def raised_to(term: Term, power: float, table: Table) -> Term | None:
+def raised_to(term: Term, power: float, table: LawTable) -> Term | None:
     """Raise each part of a term to a power, unless that would take a root of a part that may be negative."""
     if power % 1 and (
         term.coefficient < 0
@@ -123,7 +123,9 @@ def raised_to(term: Term, power: float, table: Table) -> Term | None:
     )
 
 
-def _standardised(outer: Term, function: int, power: float, terms: list[Term], table: Table) -> tuple[Term, list[Term]]:
+def _standardised(
+    outer: Term, function: int, power: float, terms: list[Term], table: LawTable
+) -> tuple[Term, list[Term]]:
     """Move the sign and scale of a function's argument into the term outside it, where the function allows."""
     if function == LOG and len(terms) == 1 and not terms[0].factors and power % 1 == 0:
         sizes = sorted(filter(None, terms[0].exponents), key=abs)
@@ -145,13 +147,13 @@ def _standardised(outer: Term, function: int, power: float, terms: list[Term], t
     return outer.scaled(math.pow(scale, power)), divided
 
 
-def _dominance(term: Term, table: Table) -> tuple[bool, float]:
+def _dominance(term: Term, table: LawTable) -> tuple[bool, float]:
     """Rank a sum's terms for the one to hold still in a fit: the largest of those that have nothing else to fit."""
     is_plain = not term.factors and not any(exponent % 0.5 for exponent in term.exponents)
     return is_plain, math.log(abs(term.coefficient)) + sum(map(mul, term.exponents, table.centres))
 
 
-def _factored(outer: Term, power: float, terms: list[Term], table: Table) -> tuple[Term, list[Term]]:
+def _factored(outer: Term, power: float, terms: list[Term], table: LawTable) -> tuple[Term, list[Term]]:
     """Take out of the sum, or put into it, the powers of the inputs that make the whole cheapest to write."""
     shifts = _cheapest_shifts(tuple([term.exponents for term in terms]), outer.exponents, power, table.kind_list)
     if not any(shifts):

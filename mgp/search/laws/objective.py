@@ -18,9 +18,15 @@ from mgp.search.laws.balancing import Balancer
 from mgp.search.laws.complexity import NATS_PER_UNIT, coefficient_costs, structure_cost
 from mgp.search.laws.nodes import Factor, from_trees, total
 from mgp.search.laws.normal_form import normalised
-from mgp.search.laws.plausibility import goes_wild, has_alias, is_safe, origin_surcharge, wave_surcharge
+from mgp.search.laws.plausibility import (
+    extrapolates_badly,
+    has_alias,
+    is_free_of_poles,
+    origin_surcharge,
+    wave_surcharge,
+)
 from mgp.search.laws.programs import decode, encode, values_of
-from mgp.search.laws.table import Table, View
+from mgp.search.laws.table import LawTable, View
 from mgp.search.laws.themes import theme_of, themed
 from mgp.search.laws.translation import Language
 from mgp.search.method import Settings
@@ -32,8 +38,8 @@ _FREE_COMPLEXITY = 2.5  # That of c·x, which takes no search
 _MOST_STRUCTURE, _LARGEST_EXPONENT, _HOPELESS = 42, 14, 1e3
 _REAL_PRICE, _NO_ROUNDING = 7.0, -1.0  # In nats, of leaving an exponent as a real number
 _PRICE_OF_AN_INPUT = 0.7  # In log error, for one more in a term
-_UNSAFE = 100.0  # Added to the loss of a law with a pole among the data, which keeps it out of the archive
-_WILD = 1.0  # The added complexity of a curve that goes wrong just beyond the rows
+_POLE = 100.0  # Added to the loss of a law with a pole among the data, which keeps it out of the archive
+_BAD_EXTRAPOLATION = 1.0  # The added complexity of a curve that goes wrong just beyond the rows
 _RELAXATIONS = (Relax.ALL,) * 5 + (Relax.PRESENT, Relax.POWERS) * 2 + (Relax.UNROUND,)
 _CASES = 48
 
@@ -54,9 +60,9 @@ class Residuals(NamedTuple):
     @property
     def working_view(self) -> View:
         """A few rows show a smooth misfit as well as all do. It takes all to see beneath noise, or a rare misfit."""
-        few = self.view.few.length
+        few = self.view.first_rows.length
         is_shown = self.values[:few] @ self.values[:few] > 0.15 * self.error * few / self.view.length
-        return self.view.few if self.error < 1e-7 or (is_shown and not self.is_noise) else self.view
+        return self.view.first_rows if self.error < 1e-7 or (is_shown and not self.is_noise) else self.view
 
     @property
     def unexplained(self) -> float:
@@ -72,7 +78,7 @@ class Residuals(NamedTuple):
 class Objective:
     """A law's `Fit` has its error on its likeliest scale as `validation_error`, and its complexity as `freedom`."""
 
-    def __init__(self, table: Table, language: Language, balancer: Balancer | None, settings: Settings) -> None:
+    def __init__(self, table: LawTable, language: Language, balancer: Balancer | None, settings: Settings) -> None:
         self._table, self._language, self._settings = table, language, settings
         self._balancer = balancer
         self._constraint = self._balancer.constraint if self._balancer else np.zeros((0, 0))
@@ -87,7 +93,7 @@ class Objective:
         if law is None:
             return None
         ancestor = from_trees(parent) if parent else None
-        view = self.residuals(ancestor).working_view if ancestor else rng.choice(self._table.views).few
+        view = self.residuals(ancestor).working_view if ancestor else rng.choice(self._table.views).first_rows
         relax = rng.choice(_RELAXATIONS)
         has_reals = relax is Relax.POWERS or any(isinstance(node, Factor) and node.power % 0.5 for node in trees[0])
         keeps_reals = rng.random() < (0.75 if has_reals else 0.45 * theme.has_fractions)
@@ -136,7 +142,7 @@ class Objective:
             return math.inf, program
         # A smooth misfit is not independent from row to row, and is worth only a few rows as evidence.
         evidence, price = (view.length if is_noisy else 10, _REAL_PRICE) if keeps_reals else (3, math.inf)
-        steps = 14 if view.few is view else 6
+        steps = 14 if view.first_rows is view else 6
         error = fit(program, view.sample, self._constraint, steps, cutoff, evidence, price)[0]
         return error if np.abs(program.numbers[:, 1:]).max() <= _LARGEST_EXPONENT else math.inf, program
 
@@ -150,7 +156,7 @@ class Objective:
     def _on_all_rows(self, law: Factor, view: View) -> tuple[Factor, Fit] | None:
         """Refit a law whose exponents are settled, and measure it."""
         table, program = self._table, encode(law, self._table)
-        view = next(each for each in table.views if view in (each, each.few))
+        view = next(each for each in table.views if view in (each, each.first_rows))
         constants = int(np.count_nonzero(program.free))
         if constants > max(1, table.length - 2) or not self._is_allowed(law):
             return None
@@ -181,7 +187,7 @@ class Objective:
         if has_alias(program, trace, table):
             return math.inf
         costs = coefficient_costs(program, covariance)
-        cost = sum(costs) + _WILD * goes_wild(program, table)
+        cost = sum(costs) + _BAD_EXTRAPOLATION * extrapolates_badly(program, table)
         if error > NEAR_EXACT**3:
             cost += wave_surcharge(program, trace, costs, table) + origin_surcharge(program, table)
         return cost
@@ -216,8 +222,8 @@ class Objective:
         loss = math.log(error) + price * complexity / max(table.length, 30)
         # A law may well have a pole, but the rows must vouch for it. A curve comes close by chance more easily.
         is_vouched_for = error < (NEAR_EXACT if table.width > 1 else NEAR_EXACT**2)
-        is_trusted = is_vouched_for or is_safe(encode(from_trees(individual), table), table)
-        return loss + _UNSAFE * (not is_trusted), complexity
+        is_trusted = is_vouched_for or is_free_of_poles(encode(from_trees(individual), table), table)
+        return loss + _POLE * (not is_trusted), complexity
 
     def express(self, individual: Individual) -> Law:
         law = from_trees(individual)

@@ -6,13 +6,13 @@ import numpy as np
 
 from mgp.engine.power_products import COS, SIN, TERM, Program, Trace, linearise
 from mgp.search.laws.complexity import NATS_PER_UNIT
-from mgp.search.laws.table import Table
+from mgp.search.laws.table import LawTable
 
 _NARROW, _ARBITRARY_POWER = 0.1, 3.0  # An input's range over its size, and the added complexity of each power of it
 _IDLE_WAVE = 4.0  # The added complexity of a sine of fitted frequency that does not repeat
 
 
-def is_safe(program: Program, table: Table) -> bool:
+def is_free_of_poles(program: Program, table: LawTable) -> bool:
     """Say whether a law has no spike between the rows, and no pole anywhere in their box."""
     between, anywhere = (linearise(program, probes, 0)[0] for probes in table.probes)
     low, high = table.target.min(), table.target.max()
@@ -21,7 +21,7 @@ def is_safe(program: Program, table: Table) -> bool:
     return bool(is_bounded and np.isfinite(anywhere.values[0]).all() and not divides_by_zero)
 
 
-def goes_wild(program: Program, table: Table) -> bool:
+def extrapolates_badly(program: Program, table: LawTable) -> bool:
     """Say whether a curve goes wrong just beyond the rows.
 
     It may have a pole or no value there, take a sign that the target never has, or turn back for the first time.
@@ -36,14 +36,14 @@ def goes_wild(program: Program, table: Table) -> bool:
     return bool(not high - low < math.inf or _has_pole(program, trace) or changes_sign or turns_back)
 
 
-def has_alias(program: Program, trace: Trace, table: Table) -> bool:
+def has_alias(program: Program, trace: Trace, table: LawTable) -> bool:
     """Say whether a wave is beyond Nyquist's limit. Rows scattered over several inputs can show faster ones."""
     angles = trace.arguments[(program.functions == SIN) | (program.functions == COS)]
     limit = math.pi * table.length * (1.1 if table.width == 1 else 30)
     return bool(len(angles) and np.ptp(angles, axis=1).max() > limit)
 
 
-def wave_surcharge(program: Program, trace: Trace, costs: list[float], table: Table) -> float:
+def wave_surcharge(program: Program, trace: Trace, costs: list[float], table: LawTable) -> float:
     """A sine with a fitted constant must earn its place by repeating, and may not hide a phase in its frequency.
 
     `costs` has that of each node's coefficient, which is above 1 unless the coefficient is round.
@@ -59,7 +59,7 @@ def wave_surcharge(program: Program, trace: Trace, costs: list[float], table: Ta
     return surcharge
 
 
-def origin_surcharge(program: Program, table: Table) -> float:
+def origin_surcharge(program: Program, table: LawTable) -> float:
     """A lone input that varies little for its size, as a year does, has an arbitrary zero. Its powers mean nothing."""
     if table.width > 1 or np.ptp(table.inputs) > _NARROW * np.abs(table.inputs).max():
         return 0.0

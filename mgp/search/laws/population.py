@@ -81,10 +81,10 @@ def _shape(factor: Factor) -> tuple:
 
 
 def progress(population: Sequence[Individual], rng: Random = GLOBAL_RANDOM) -> float:
-    return min(map(promise, population))
+    return min(map(penalised_loss, population))
 
 
-def promise(individual: Individual) -> float:
+def penalised_loss(individual: Individual) -> float:
     """Return a loss to judge progress by. Once a fit is close, any added term halves its error, so that counts less."""
     loss = _loss(individual)
     return max(loss, (loss + 2 * math.log(NEAR_EXACT)) / 3) + _LEAST_GAIN * individual.fit.freedom

@@ -6,18 +6,18 @@ import numpy as np
 
 from mgp.engine.power_products import TERM, Program, Relax, Sample, assemble, output_of
 from mgp.search.laws.nodes import Factor, Term, whole
-from mgp.search.laws.table import Table
+from mgp.search.laws.table import LawTable
 
 
-def encode(law: Factor, table: Table, relax: Relax = Relax.UNROUND) -> Program:
+def encode(law: Factor, table: LawTable, relax: Relax = Relax.UNROUND) -> Program:
     return assemble(_listing(law, table), table.kinds, relax.value)
 
 
-def values_of(term: Term, table: Table, sample: Sample) -> np.ndarray:
+def values_of(term: Term, table: LawTable, sample: Sample) -> np.ndarray:
     return output_of(_listing(whole(term), table), table.kinds, sample)
 
 
-def _listing(law: Factor, table: Table) -> np.ndarray:
+def _listing(law: Factor, table: LawTable) -> np.ndarray:
     numbers: list[float] = []
     _list(law, (0.0,) * table.width, numbers)
     return np.fromiter(numbers, float, len(numbers)).reshape(-1, 3 + table.width)

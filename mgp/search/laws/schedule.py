@@ -13,11 +13,11 @@ from mgp.search.laws.library import Library
 from mgp.search.laws.nodes import Factor, Term, from_trees, prefix_order
 from mgp.search.laws.normal_form import normalised
 from mgp.search.laws.objective import EXACT, NEAR_EXACT, Objective, description_length
-from mgp.search.laws.plausibility import goes_wild
-from mgp.search.laws.population import promise
+from mgp.search.laws.plausibility import extrapolates_badly
+from mgp.search.laws.population import penalised_loss
 from mgp.search.laws.programs import encode
 from mgp.search.laws.starts import first_starts, restart
-from mgp.search.laws.table import Table
+from mgp.search.laws.table import LawTable
 from mgp.search.laws.themes import ALGEBRAIC, ANYTHING, EXPONENTIAL, LOGARITHMIC, PERIODIC, SATURATING, Theme, themed
 from mgp.search.method import SearchState, Settings, Stage
 
@@ -47,11 +47,12 @@ class Schedule:
     """Short runs from different starts, for as long as a better law looks likely."""
 
     def __init__(
-        self, table: Table, library: Library, objective: Objective, seeds: list[Factor], settings: Settings
+        self, table: LawTable, library: Library, objective: Objective, seeds: list[Factor], settings: Settings
     ) -> None:
         self._table, self._library, self._objective, self._seeds = table, library, objective, seeds
         self._earlier = [from_trees(each) for each in settings.starts]
         self._budget, self._effort = Budget(table, objective, settings), settings.island_effort
+        self._has_units = settings.dimensions is not None
         self.limits = Limits(1, _MAX_DEPTH, settings.max_size or math.inf)
 
     def __call__(self, state: SearchState) -> Stage | None:
@@ -61,6 +62,8 @@ class Schedule:
     def _first_run(self) -> Stage | None:
         starts = self._seeds + self._earlier + first_starts(self._table)
         evaluations = max(self._budget.evaluations(law, structure_cost(law)) for law in starts)
+        if evaluations < _LEAST_EVALUATIONS and not self._has_units:  # With units, no other search proposes anything.
+            return None
         return _within(evaluations, self._run("laws", starts, _FIRST_LIMIT))
 
     def _later_run(self, state: SearchState) -> Stage | None:
@@ -73,19 +76,23 @@ class Schedule:
         failures = len(list(takewhile(name.__eq__, reversed(state.stages))))
         turn = len(state.stages) + state.island * _TURNS_APART
         if error <= EXACT:
-            # An exact law is first shortened. If it stays long, it may be a close approximation of a shorter one.
-            is_odd = goes_wild(encode(law, self._table), self._table)
-            if failures >= (complexity - 6 - self._table.width) / 2.5 + 2 * is_odd:
-                return None
-            return self._restart(name, turn, ranked) if failures > is_odd else self._run(name, [law], complexity)
+            return self._shortening_run(name, turn, failures, ranked)
+        if failures >= self._confirmations(complexity) and self._objective.leaves_noise(law):
+            return None
         left = max(self._budget.evaluations(from_trees(each), each.fit.freedom) for each in ranked) - state.evaluations
-        if left < _LEAST_EVALUATIONS or (
-            failures >= self._confirmations(complexity) and self._objective.leaves_noise(law)
-        ):
+        if left < _LEAST_EVALUATIONS:
             return None
         if state.evaluations < _SHORT_SEARCH:
             return _within(left, self._run(name, list(map(from_trees, ranked)), _FIRST_LIMIT))
         return _within(left, self._restart(name, turn, ranked))
+
+    def _shortening_run(self, name: str, turn: int, failures: int, ranked: list[Individual]) -> Stage | None:
+        """An exact law is first shortened. If it stays long, or has a pole nearby, it may stand in for a better one."""
+        law, complexity = from_trees(ranked[0]), ranked[0].fit.freedom
+        is_suspect = extrapolates_badly(encode(law, self._table), self._table)
+        if failures >= (complexity - 6 - self._table.width) / 2.5 + 2 * is_suspect:
+            return None
+        return self._restart(name, turn, ranked) if failures > is_suspect else self._run(name, [law], complexity)
 
     def _restart(self, name: str, turn: int, ranked: list[Individual]) -> Stage:
         """Begin afresh, or now and then go on from what is known: the best law of the theme, or any few."""
@@ -93,7 +100,7 @@ class Schedule:
         rng, theme, limit = Random(turn), themes[turn % len(themes)], _LIMITS[turn % len(_LIMITS)]
         known = [each for each in ranked if theme.admits(each[0])]
         if ranked[0].fit.validation_error < NEAR_EXACT:  # The closest fit is then a long approximation.
-            known.sort(key=promise)
+            known.sort(key=penalised_loss)
         if turn % 8 == 7:
             return self._run(name, list(map(from_trees, rng.sample(ranked, min(4, len(ranked))))), limit)
         if turn % 4 == 1 and known:
@@ -120,7 +127,5 @@ def _room_for(start: Factor) -> float:
     return max(2 * structure_cost(start), structure_cost(start) + FITTED_CONSTANT * terms)
 
 
-def _within(evaluations: float, stage: Stage) -> Stage | None:
-    if evaluations < _LEAST_EVALUATIONS:
-        return None
-    return stage._replace(max_evaluations=min(evaluations, stage.max_evaluations))
+def _within(evaluations: float, stage: Stage) -> Stage:
+    return stage._replace(max_evaluations=min(max(evaluations, _LEAST_EVALUATIONS), stage.max_evaluations))

@@ -14,7 +14,7 @@ from mgp.search.laws.library import Library
 from mgp.search.laws.nodes import Factor, Term, apply, prefix_order, total, whole
 from mgp.search.laws.programs import values_of
 from mgp.search.laws.regression import orthonormal, shortlist, sparse_null_vector, stepwise
-from mgp.search.laws.table import Table, View
+from mgp.search.laws.table import LawTable, View
 from mgp.search.laws.themes import Theme
 
 _MOST_TERMS, _MOST_ROWS = 10, 200
@@ -66,7 +66,7 @@ def _unwrapped(view: View, outer: Term, links: tuple[Link, ...] = _LINKS) -> lis
     return problems
 
 
-def first_starts(table: Table) -> list[Factor]:
+def first_starts(table: LawTable) -> list[Factor]:
     """Return the constant, the plane, the best log of a power product, and the best power product on each scale."""
     view = table.views[0]
     (plain,) = _unwrapped(view, table.constant(1), (_IDENTITY,))
@@ -81,7 +81,7 @@ def first_starts(table: Table) -> list[Factor]:
     return [whole(term) for term in starts if term]
 
 
-def restart(table: Table, library: Library, theme: Theme, rng: Random) -> Factor | None:
+def restart(table: LawTable, library: Library, theme: Theme, rng: Random) -> Factor | None:
     view, one, draw = rng.choice(table.views), table.constant(1), rng.random()
     if table.width <= 2 and rng.random() < (0.15 if theme.has_powers else 0.5):
         return _sum_of_shapes(view, library, theme, rng)
@@ -99,8 +99,8 @@ def restart(table: Table, library: Library, theme: Theme, rng: Random) -> Factor
         degrees = rng.randint(1, most), rng.choice((0, rng.randint(1, min(most, 3))))
         return problem.wrapped(Rational(view, problem, _inputs(table), *degrees).thinned())
     if draw < (0.5 if table.width == 1 else 0.68):
-        wanted, slopes = (each[: len(view.few.target)] for each in (problem.wanted, problem.slopes))
-        terms = library.sparse_sum(view.few, wanted * slopes, slopes, [], [one], rng.randint(2, 5))
+        wanted, slopes = (each[: len(view.first_rows.target)] for each in (problem.wanted, problem.slopes))
+        terms = library.sparse_sum(view.first_rows, wanted * slopes, slopes, [], [one], rng.randint(2, 5))
         return problem.wrapped(total(*terms) if terms else None)
     return problem.wrapped(view.power_product(problem.wanted, rounded=rng.random() < 0.5))
 
@@ -112,7 +112,7 @@ def _evident_factor(view: View) -> Term:
     return Term(math.copysign(1, sign), tuple(evident))
 
 
-def _inputs(table: Table, *absent: Term) -> list[Term]:
+def _inputs(table: LawTable, *absent: Term) -> list[Term]:
     """List the inputs that none of these power products has."""
     return [table.variable(each) for each in range(table.width) if not any(term.exponents[each] for term in absent)]
 

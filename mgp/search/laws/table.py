@@ -14,7 +14,7 @@ from mgp.rows import Rows, mean_and_spread
 from mgp.search.laws.nodes import Term
 from mgp.search.laws.regression import median, orthonormal
 
-MOST_ROWS, _FEW_ROWS, _MOST_COLUMNS = 42 * BLOCK_ROWS, 4 * BLOCK_ROWS, 12
+MOST_ROWS, _FIRST_ROWS, _MOST_COLUMNS = 42 * BLOCK_ROWS, 4 * BLOCK_ROWS, 12
 _COLUMNS_AT_ONCE = 256
 _LOG_OF_ZERO = -1e4  # Any usual power of this underflows to zero, and yet zero times it is zero.
 _MOST_SIGNS = 8  # Of columns whose signs are tried in every combination
@@ -22,7 +22,7 @@ _PATTERN = 3.8  # Three standard errors of the agreement of neighbours, many of 
 _PROBES = 5 * BLOCK_ROWS
 
 
-class Table:
+class LawTable:
     def __init__(self, rows: Rows, noise: str = "auto", needed: tuple[int, ...] = ()) -> None:
         """Keep the first rows, which are in random order, and the `needed` columns with the most promising others."""
         rows = rows.take(slice(MOST_ROWS))
@@ -96,7 +96,7 @@ class Table:
         return self.sample(inputs, ones, ones, math.inf)
 
     @cached_property
-    def is_coarse(self) -> bool:
+    def looks_measured(self) -> bool:
         """Whether the table looks measured rather than computed: its target has ties, or it has categories."""
         has_ties = len(np.unique(self.target)) < 0.98 * self.length
         return has_ties or any(len(np.unique(values)) == 2 for values in self.inputs)
@@ -121,13 +121,13 @@ class Table:
 class View:
     """The first rows of a table, under one scale of error."""
 
-    def __init__(self, table: Table, length: int, knee: float, target: np.ndarray, scale: float) -> None:
+    def __init__(self, table: LawTable, length: int, knee: float, target: np.ndarray, scale: float) -> None:
         weights = table.weights[:length] / table.weights[:length].sum()
         self.table, self.length = table, length
         self.sample = table.sample(table.inputs[:, :length], target[:length], scale * np.sqrt(weights), knee)
         self.target = np.resize(table.target[:length], len(self.sample.target))
         self.variance = (scale * mean_and_spread(target[:length], weights)[1]) ** 2  # The error of the best constant
-        self.few = View(table, _FEW_ROWS, knee, target, scale) if length > 1.5 * _FEW_ROWS else self
+        self.first_rows = View(table, _FIRST_ROWS, knee, target, scale) if length > 1.5 * _FIRST_ROWS else self
 
     @cached_property
     def log_weights(self) -> np.ndarray:

@@ -9,16 +9,14 @@ from mgp.program.algebra import call, linear, product
 from mgp.program.expression import Call, Expression, Product, Sum, Variable
 from mgp.program.primitives import Real
 from mgp.search.laws.nodes import Factor, Term, apply, prefix_order, total, whole
-from mgp.search.laws.table import Table
+from mgp.search.laws.table import LawTable
 
 
 class Language:
-    def __init__(self, table: Table, primitives: tuple[str, ...] | None) -> None:
+    def __init__(self, table: LawTable, primitives: tuple[str, ...] | None) -> None:
         self._table, self._primitives = table, primitives and set(primitives)
         self._variables = [Variable(column, place not in table.signed) for place, column in enumerate(table.columns)]
-        self.functions = {function for function, name in enumerate(FUNCTIONS) if function == SUM or self._has(name)} - {
-            0
-        }
+        self.functions = {SUM, *(function for function in range(EXP, len(FUNCTIONS)) if self._has(FUNCTIONS[function]))}
 
     def _has(self, *names: str) -> bool:
         return self._primitives is None or any(name in self._primitives for name in names)

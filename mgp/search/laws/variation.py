@@ -15,14 +15,14 @@ from mgp.search.laws.moves.matching import times
 from mgp.search.laws.nodes import Factor, Term, from_trees, prefix_order, to_tree, total, whole
 from mgp.search.laws.objective import Objective
 from mgp.search.laws.screening import Linearised, Site
-from mgp.search.laws.table import Table
+from mgp.search.laws.table import LawTable
 from mgp.search.laws.themes import theme_of
 
 _TRIES = 8
 
 
 class Variation:
-    def __init__(self, table: Table, library: Library, objective: Objective, functions: set[int]) -> None:
+    def __init__(self, table: LawTable, library: Library, objective: Objective, functions: set[int]) -> None:
         self._table, self._objective, self._functions = table, objective, functions
         self._library = library
         self._linearised = lru_cache(maxsize=64)(self._linearise)
@@ -33,7 +33,7 @@ class Variation:
 
     def individual(self, rng: Random = GLOBAL_RANDOM) -> Individual:
         """Return the best power product or the best constant, changed by one move."""
-        view = rng.choice(self._table.views).few
+        view = rng.choice(self._table.views).first_rows
         with np.errstate(all="ignore"):
             start = view.power_product(view.target, rounded=True)
         return Individual(self.mutate([to_tree(whole(start))], rng))

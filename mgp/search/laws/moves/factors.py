@@ -7,7 +7,7 @@ import numpy as np
 
 from mgp.engine.power_products import ABS, EXP, SUM
 from mgp.search.laws.bends import BENDS, best_bends
-from mgp.search.laws.moves.matching import POWERS, any_shelf, like, resized, times
+from mgp.search.laws.moves.matching import POWERS, matched_by_powers, random_shelf, resized, times
 from mgp.search.laws.nodes import Term, apply, total
 from mgp.search.laws.normal_form import raised_to
 from mgp.search.laws.regression import orthonormal, shortlist, stepwise
@@ -26,7 +26,7 @@ def add_factor(law: Linearised, site: Site, rng: Random) -> Term | None:
         and raised_to(Term(1.0, site.term.exponents), -1 / power, law.table)
     )
     sizes = law.values(base) if base else 1.0
-    term, values, coefficient = law.screen(any_shelf(law, rng), site.slopes * site.values * sizes, rng)
+    term, values, coefficient = law.screen(random_shelf(law, rng), site.slopes * site.values * sizes, rng)
     coefficient, values, term = coefficient / (power or 1), values * sizes, term.times(base or one)
     if rng.random() < 0.4 or (power and (coefficient * values).min() < -1 and rng.random() < 0.8):
         coefficient = resized(coefficient, values, rng)
@@ -77,7 +77,7 @@ def swap_factor(law: Linearised, site: Site, rng: Random) -> Term | None:
         return shortlist(shelf.values[:, : len(wanted)], slopes, basis, wanted, _FACTOR_POWERS[:6])
 
     index, power = law.draw(("factor", site.place, kept), rank, rng)
-    return like(law, site, kept.times(_raised(law, shelf.terms[index], power, rng)), rng)
+    return matched_by_powers(law, site, kept.times(_raised(law, shelf.terms[index], power, rng)), rng)
 
 
 def add_whole_factors(law: Linearised, site: Site, rng: Random) -> Term | None:
@@ -144,18 +144,15 @@ def shift_input(law: Linearised, site: Site, rng: Random) -> Term | None:
 
 def bent_to_fit(law: Linearised, site: Site, term: Term, argument: Term, rng: Random) -> Term:
     """Multiply a term by the bend g(c·argument)^p that, with a power product, makes it most like the site should be."""
-
-    is_ratio = (
-        bool(argument.factors) and rng.random() < 0.5
-    )  # As in sin(u)/u, whose u no power product can stand in for
-
+    # The bend may be divided by its argument, as in sin(u)/u, where no power product can stand in for that.
+    is_ratio = bool(argument.factors) and rng.random() < 0.5
     shape, scale, power = law.draw(
         ("bend", site.place, term, argument, is_ratio),
         lambda: best_bends(law.values(argument), *_in_logs(law, site, term), is_ratio),
         rng,
     )
     bend = total(BENDS[shape][1](argument.scaled(scale), law.table.constant(1)), power=power)
-    return like(law, site, term.times(bend).times(total(argument, power=-power * is_ratio)), rng)
+    return matched_by_powers(law, site, term.times(bend).times(total(argument, power=-power * is_ratio)), rng)
 
 
 def _in_logs(law: Linearised, site: Site, term: Term) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

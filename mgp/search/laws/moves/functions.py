@@ -8,7 +8,7 @@ import numpy as np
 
 from mgp.engine.power_products import ACOS, ASIN, ATAN, COS, EXP, LOG, SIN, SUM, TANH
 from mgp.search.laws.moves.factors import bent_to_fit
-from mgp.search.laws.moves.matching import POWERS, fit_line, like, matched, root_mean_square
+from mgp.search.laws.moves.matching import POWERS, fit_line, matched_by_powers, matched_by_scale, root_mean_square
 from mgp.search.laws.nodes import Factor, Term, apply, total
 from mgp.search.laws.regression import median
 from mgp.search.laws.screening import Linearised, Site
@@ -38,7 +38,7 @@ def bend(law: Linearised, site: Site, rng: Random) -> Term:
             inner.times(total(one, inner, power=-1)),
         )
     )
-    return matched(law, site, bent)
+    return matched_by_scale(law, site, bent)
 
 
 def soften(law: Linearised, site: Site, rng: Random) -> Term | None:
@@ -56,7 +56,7 @@ def raise_sum(law: Linearised, site: Site, rng: Random) -> Term | None:
     low, high, one = site.values.min().item(), site.values.max().item(), law.table.constant(1)
     if low * high > 0 and rng.random() < 0.6:
         size = site.term.scaled(math.copysign(1 / root_mean_square(site.values), low))
-        return matched(law, site, total(size, power=rng.choice((1.01, 1.01, 0.5, 2, 3))))
+        return matched_by_scale(law, site, total(size, power=rng.choice((1.01, 1.01, 0.5, 2, 3))))
     shifted = total(site.term, one.scaled(rng.choice((0.1, 1)) * (high - low) - low)).scaled(1 / (high - low))
     raised = rng.choice((total(shifted, power=rng.choice((*POWERS, 1.01))), apply(EXP, shifted), apply(LOG, shifted)))
     scale, offset = fit_line(law.values(raised), site.values, site.slopes)
@@ -111,7 +111,7 @@ def exchange_power(law: Linearised, site: Site, rng: Random) -> Term | None:
     logs, values = np.log(np.abs(law.values(taken)) + 1e-30), law.values(argument)
     weights = np.abs(site.values * site.slopes)
     if rng.random() < 0.75:
-        return matched(law, site, rest.times(apply(EXP, argument.scaled(fit_line(values, logs, weights)[0]))))
+        return matched_by_scale(law, site, rest.times(apply(EXP, argument.scaled(fit_line(values, logs, weights)[0]))))
     slope, offset = fit_line(np.log(np.abs(values)), np.exp(logs), weights / np.exp(logs))
     return rest.times(apply(LOG, argument.scaled(math.exp(offset / slope)))).scaled(slope)
 
@@ -124,17 +124,17 @@ def swap_function(law: Linearised, site: Site, rng: Random) -> Term | None:
     if old.power == 2 and old.function in (SUM, SIN, COS) and rng.random() < 0.6:  # u² ≈ 2 - 2·cos(u)
         cosine = apply(COS, *(term.scaled(1 if old.function == SUM else 2) for term in old.terms))
         difference = total(law.table.constant(1), cosine.scaled(1 if old.function == COS else -1))
-        return matched(law, site, site.term.with_factors(tuple(others)).times(difference))
+        return matched_by_scale(law, site, site.term.with_factors(tuple(others)).times(difference))
     if old.function == SUM and len(old.terms) == 2 and rng.random() < 0.3:  # (1 + u)^p ≈ exp(p·u)
         growth = old.terms[1].times(total(old.terms[0], power=-1)).scaled(old.power * 0.7)
-        return like(law, site, site.term.with_factors(tuple(others)).times(apply(EXP, growth)), rng)
+        return matched_by_powers(law, site, site.term.with_factors(tuple(others)).times(apply(EXP, growth)), rng)
     if old.function == SUM or rng.random() < 0.5:
         new = old._replace(
             power=rng.choice((*POWERS, 1.0, -old.power, old.power + 0.01, old.power + 0.01, 2 * old.power))
         )
     else:
         new = old._replace(function=rng.choice((SUM, EXP, LOG, SIN, COS, TANH, ASIN, ACOS, ATAN)))
-    return like(law, site, site.term.with_factors((new, *others)), rng)
+    return matched_by_powers(law, site, site.term.with_factors((new, *others)), rng)
 
 
 def lower_exponential(law: Linearised, site: Site, rng: Random) -> Term | None:
@@ -146,7 +146,9 @@ def lower_exponential(law: Linearised, site: Site, rng: Random) -> Term | None:
     power = rng.choice((*POWERS, 1.0, 1.0, 1.0, 3.01, -3.01))
     base = total(law.table.constant(power - median(law.values(lowered))), lowered).scaled(1 / power)
     rest = site.term.with_factors(tuple([factor for factor in site.term.factors if factor is not exponential]))
-    return matched(law, site, (rest.times(apply(EXP, *kept)) if kept else rest).times(total(base, power=power)))
+    return matched_by_scale(
+        law, site, (rest.times(apply(EXP, *kept)) if kept else rest).times(total(base, power=power))
+    )
 
 
 def exchange_exponent(law: Linearised, site: Site, rng: Random) -> Term | None:

@@ -14,7 +14,7 @@ from mgp.search.laws.screening import Linearised, Site
 POWERS = (-1.0, -1.0, -1.0, 0.5, 0.5, -0.5, -0.5, 2.0, -2.0)
 
 
-def any_shelf(law: Linearised, rng: Random) -> Shelf:
+def random_shelf(law: Linearised, rng: Random) -> Shelf:
     library, is_curve = law.library, law.table.width <= 2
     shelf = rng.choices(
         ("products", "atoms", "trends", "shapes"), (4, 1.5, 2.5, 2) if is_curve else (6.5, 2.5, 0.7, 0.3)
@@ -38,10 +38,10 @@ def resized(coefficient: float, values: np.ndarray, rng: Random) -> float:
 
 
 def times(law: Linearised, site: Site, factor: Term, rng: Random) -> Term:
-    return like(law, site, site.term.times(factor), rng)
+    return matched_by_powers(law, site, site.term.times(factor), rng)
 
 
-def like(law: Linearised, site: Site, term: Term, rng: Random) -> Term:
+def matched_by_powers(law: Linearised, site: Site, term: Term, rng: Random) -> Term:
     """Multiply a term by the power product that brings it closest to the site's values."""
     values = law.values(term)
     if not np.isfinite(values).all():
@@ -52,7 +52,7 @@ def like(law: Linearised, site: Site, term: Term, rng: Random) -> Term:
     return term.times(law.view.power_product(ratios, rounded=rng.random() < 0.5))
 
 
-def matched(law: Linearised, site: Site, term: Term) -> Term:
+def matched_by_scale(law: Linearised, site: Site, term: Term) -> Term:
     """Scale a term to come closest to the site's values."""
     values = law.values(term) * site.slopes
     return term.scaled((values @ (site.values * site.slopes) / (values @ values)).item())

@@ -12,17 +12,17 @@ from mgp.engine.periodogram import highest_peaks
 from mgp.engine.power_products import COS, SIN, SUM, Relax
 from mgp.search.laws.moves.matching import (
     POWERS,
-    any_shelf,
     is_sum,
-    like,
-    matched,
+    matched_by_powers,
+    matched_by_scale,
+    random_shelf,
     resized,
     root_mean_square,
 )
 from mgp.search.laws.nodes import Term, apply, total
 from mgp.search.laws.regression import shortlist
 from mgp.search.laws.screening import Linearised, Site
-from mgp.search.laws.table import Table
+from mgp.search.laws.table import LawTable
 
 _LOOSE = 0.001  # An exponent that is off a round value by even this much is fitted.
 
@@ -34,7 +34,7 @@ def add_term(law: Linearised, site: Site, rng: Random) -> Term:
         part = site if rng.random() < 0.6 else rng.choice(law.sites)
         base = part.term.with_factors() if part.term.factors and rng.random() < 0.4 else part.term
         sizes = part.values if base is part.term else law.values(base)
-    term, values, coefficient = law.screen(any_shelf(law, rng), site.slopes * sizes, rng)
+    term, values, coefficient = law.screen(random_shelf(law, rng), site.slopes * sizes, rng)
     if rng.random() < 0.3:
         coefficient = resized(coefficient, values * sizes / root_mean_square(site.values), rng)
     return total(site.term, base.times(term).scaled(coefficient))
@@ -65,7 +65,7 @@ def add_constant(law: Linearised, site: Site, rng: Random) -> Term:
     return options[index][1](step)
 
 
-def _shifted(table: Table, term: Term, column: int, step: float) -> Term:
+def _shifted(table: LawTable, term: Term, column: int, step: float) -> Term:
     exponent, variable = term.exponents[column], table.variable(column)
     if exponent not in (1, 2):  # A long step could put a pole among the rows.
         nearest = np.abs(table.inputs[column]).min().item()
@@ -73,7 +73,7 @@ def _shifted(table: Table, term: Term, column: int, step: float) -> Term:
     return term.times(total(variable, power=-exponent)).times(total(variable, table.constant(step), power=exponent))
 
 
-def _loosened(table: Table, term: Term, column: int, step: float) -> Term:
+def _loosened(table: LawTable, term: Term, column: int, step: float) -> Term:
     return term.times(table.variable(column, _LOOSE))
 
 
@@ -125,7 +125,7 @@ def split_term(law: Linearised, site: Site, rng: Random) -> Term | None:
 
 def regrow_sum(law: Linearised, site: Site, rng: Random) -> Term | None:
     """a + b → any short sum, by stepwise regression. It can exchange several terms at once."""
-    if law.view is not law.view.few and rng.random() < 0.7:  # It is slow on many rows.
+    if law.view is not law.view.first_rows and rng.random() < 0.7:  # It is slow on many rows.
         return None
     terms = list(site.term.factors[0].terms) if is_sum(site.term) else [site.term]
     exponents = rng.choice([*terms, law.table.constant(1)]).exponents
@@ -142,7 +142,7 @@ def regrow_sum(law: Linearised, site: Site, rng: Random) -> Term | None:
 def regroup_about_factor(law: Linearised, site: Site, rng: Random) -> Term | None:
     """f → Σ u + g·Σ v for a factor g of the law, by stepwise regression. A fraction so becomes partial fractions."""
     factors = [factor for term in law.law.terms for factor in term.factors]
-    if not factors or law.library.balancer or (law.view is not law.view.few and rng.random() < 0.7):
+    if not factors or law.library.balancer or (law.view is not law.view.first_rows and rng.random() < 0.7):
         return None
     one, most = law.table.constant(1), rng.choice((3, 5))
     bases, wanted = [one, one.with_factors((rng.choice(factors),))], law.misfit + site.values * site.slopes
@@ -156,7 +156,7 @@ def regroup_about_factor(law: Linearised, site: Site, rng: Random) -> Term | Non
 
 def replace(law: Linearised, site: Site, rng: Random) -> Term | None:
     """t → c·u or t → m·u, for the u that is most like what t should be"""
-    shelf, slopes, one = any_shelf(law, rng), site.slopes, law.table.constant(1)
+    shelf, slopes, one = random_shelf(law, rng), site.slopes, law.table.constant(1)
     kept = site.term.with_factors() if site.term.factors and rng.random() < 0.5 else one
     wanted, sizes = law.misfit + site.values * slopes, slopes * law.values(kept)
     has_offset = rng.random() < 0.5
@@ -174,23 +174,21 @@ def prune(law: Linearised, site: Site, rng: Random) -> Term | None:
         terms = list(term.factors[0].terms)
         sizes = [root_mean_square(law.values(each) * site.slopes) * rng.random() ** 2 for each in terms]
         del terms[sizes.index(min(sizes)) if rng.random() < 0.5 else rng.randrange(len(terms))]
-        return like(law, site, total(*terms), rng) if rng.random() < 0.5 else total(*terms)
+        return matched_by_powers(law, site, total(*terms), rng) if rng.random() < 0.5 else total(*terms)
     if term.factors and rng.random() < 0.7:
         kept = rng.sample(term.factors, len(term.factors) - 1)
-        return like(law, site, term.with_factors(tuple(kept)), rng)
+        return matched_by_powers(law, site, term.with_factors(tuple(kept)), rng)
     if not any(term.exponents):
         return None
     column = rng.choice([column for column, exponent in enumerate(term.exponents) if exponent])
     exponent = term.exponents[column]
     change = rng.choice((-exponent, -exponent, round(exponent) - exponent or rng.choice((1, -1))))
-    return matched(law, site, term.times(law.table.variable(column, change)))
+    return matched_by_scale(law, site, term.times(law.table.variable(column, change)))
 
 
 def regroup(law: Linearised, site: Site, rng: Random) -> Term | None:
     """a + b → (a^(1/p) + b^(1/p))^p, or a·g + b → (a + b)·g, or (a + b)·g → a·g + b·g"""
     factors = site.term.factors
-    if not factors:
-        return None
     sums = [factor for factor in factors if factor.function == SUM and factor.power in (1, 2)]
     if not sums:
         return None
@@ -215,4 +213,4 @@ def regroup(law: Linearised, site: Site, rng: Random) -> Term | None:
     power = rng.choice(POWERS)
     roots = [total(term.scaled(math.copysign(1, term.coefficient)), power=1 / power) for term in inner.terms]
     signs = [math.copysign(1, term.coefficient * power) if rng.random() < 0.7 else 1.0 for term in inner.terms]
-    return matched(law, site, total(*map(Term.scaled, roots, signs), power=power))
+    return matched_by_scale(law, site, total(*map(Term.scaled, roots, signs), power=power))
