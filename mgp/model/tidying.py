@@ -113,7 +113,7 @@ def _with_squares(expression: Sum) -> Expression:
 
 
 def _without_inner_fractions(expression: Product) -> Expression:
-    """1/(1 + K/x) → x/(x + K), where that is no longer"""
+    """1/(1 + K/x) → x/(x + K), where that is shorter, or hardly longer and a saturation"""
     for base, exponent in expression.factors:
         if isinstance(base, Sum) and exponent % 1 == 0:
             below = {part: -power for term, _ in base.terms for part, power in _factors(term) if power < 0}
@@ -123,7 +123,8 @@ def _without_inner_fractions(expression: Product) -> Expression:
             other = product(
                 [*others, (cleared, exponent), *((part, -power * exponent) for part, power in below.items())]
             )
-            if size(linear([(other, 2.0)])) < size(linear([(expression, 2.0)])):
+            is_saturation = exponent < 0 and len(base.terms) == len(below) == 1
+            if size(linear([(other, 2.0)])) < size(linear([(expression, 2.0)])) + 4 * is_saturation:
                 return other
     return expression
 
@@ -184,13 +185,13 @@ def _awkwardness(number: float) -> float:
 
 
 def with_whole_bases(expression: Expression) -> Expression:
-    """exp(0.693·x) → 2**x, where the base is close to a small whole number"""
+    """exp(0.693·x) → 2**x, where the base is close to 2 or 10, or is exactly another small whole number"""
     match expression := rebuilt(expression, with_whole_bases):
         case Call("exp", (argument,)):
             (constant, terms), powers = as_sum(argument), []
             for term, rate in terms:
                 base = math.exp(min(abs(rate), 10))
-                if 1.5 < base < 20 and abs(base - round(base)) < 0.01:
+                if 1.5 < base < 20 and abs(base - round(base)) < (0.01 if round(base) in (2, 10) else 1e-6):
                     powers.append((Call("pow", (base, linear([(term, math.copysign(1, rate))]))), 1.0))
                     terms = tuple(pair for pair in terms if pair[0] != term)
             return product([*powers, (call("exp", linear(terms, constant)), 1.0)])
