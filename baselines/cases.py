@@ -5,7 +5,7 @@ import numpy as np
 from mgp.baselines.intrinsics import array_at
 from mgp.baselines.layout import CASES, EVALUATE, Record, copy, record
 from mgp.baselines.losses import LEFT_TO_CALLER, add_losses
-from mgp.engine.jit import inlined, lean_kernel
+from mgp.engine.jit import inlined, refcount_free_kernel
 
 _EMPTY = np.empty((0, 0))
 
@@ -32,7 +32,7 @@ class Cases:
         self.record = record(CASES, **addresses, **sizes, n_terminals=terminals.shape[1], rows=rows)
 
 
-@lean_kernel(EVALUATE)
+@refcount_free_kernel(EVALUATE)
 def left_to_python(genome: np.ndarray, code: np.ndarray, cases: Record, case_errors: np.ndarray) -> float:
     return np.nan
 

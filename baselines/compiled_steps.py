@@ -14,7 +14,7 @@ from numba import types
 
 from mgp.baselines.layout import CREATE, MATE, MUTATE, ROOT_TYPE, SYMBOL, Record, arity, copy, fits
 from mgp.baselines.trees import MAX_DEPTH, grow, subtree_end, wanted_type
-from mgp.engine.jit import helper, kernel, lean
+from mgp.engine.jit import helper, kernel, refcount_free
 
 __all__ = ["ROOT_TYPE", "arity", "fits", "random_tree", "subtree_end", "wanted_type"]
 
@@ -38,7 +38,7 @@ def seed_numba(seed: int) -> None:
     np.random.seed(seed)  # noqa: NPY002
 
 
-@lean
+@refcount_free
 def _store(child: np.ndarray, parent: np.ndarray, out: np.ndarray) -> int:
     return copy(child, out) if child.size <= out.size else copy(parent, out)
 

@@ -4,7 +4,7 @@ import numpy as np
 from numpy import uint64
 
 from mgp.baselines.layout import BRANCHES, LEAVES, Record
-from mgp.engine.jit import inlined, lean
+from mgp.engine.jit import inlined, refcount_free
 from mgp.engine.splitmix import below
 
 
@@ -34,14 +34,14 @@ def any_symbol(wanted: int, settings: Record, state: np.ndarray) -> int:
     return any_function(wanted, settings, state) if below(state, 2) else any_leaf(wanted, settings, state)
 
 
-@lean
+@refcount_free
 def stand_in(symbol: int, among: int, wanted: int, settings: Record) -> int:
     """Return the symbol of the `wanted` type that one of another type is always read as."""
     choice = settings.first_choice[among, wanted] + symbol % settings.n_choices[among, wanted]
     return settings.choice_symbols[choice] + symbol % settings.choice_sizes[choice]
 
 
-@lean
+@refcount_free
 def ramped_depths(settings: Record, state: np.ndarray) -> tuple[int, int]:
     """Draw the depths between which a new tree's leaves lie, for Koza's ramped half-and-half. A root has depth 0."""
     deepest = settings.min_depth + below(state, settings.max_depth - settings.min_depth + 1)
@@ -56,7 +56,7 @@ def symbol_at(depth: int, wanted: int, leaf_depths: tuple[int, int], settings: R
     return any_function(wanted, settings, state) if depth < shallowest else any_symbol(wanted, settings, state)
 
 
-@lean
+@refcount_free
 def gap(log_miss: float, draw: float) -> int:
     """Turn a uniform draw into the number of places before the next hit, given the log of the chance to miss one."""
     return int(min(np.log(1 - draw) / log_miss, 1e9)) if log_miss < 0 else 10**9

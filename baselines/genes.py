@@ -30,16 +30,16 @@ from mgp.baselines.layout import (
     function_mask,
     write,
 )
-from mgp.engine.jit import inlined, lean, lean_kernel
+from mgp.engine.jit import inlined, refcount_free, refcount_free_kernel
 from mgp.engine.splitmix import below, uniform
 
 
-@lean
+@refcount_free
 def _gene_length(settings: Record) -> int:
     return settings.max_arity * settings.head_length + 1
 
 
-@lean
+@refcount_free
 def _any_gene_start(settings: Record, state: np.ndarray) -> int:
     return below(state, settings.genes) * _gene_length(settings)
 
@@ -51,7 +51,7 @@ def _symbol_for(place: int, settings: Record, state: np.ndarray) -> int:
     return any_leaf(ANY_TYPE, settings, state)
 
 
-@lean
+@refcount_free
 def _ramped_gene(gene: np.ndarray, settings: Record, state: np.ndarray) -> None:
     leaf_depths = ramped_depths(settings, state)
     depth, level_end, tree_end = 0, 1, 1
@@ -65,7 +65,7 @@ def _ramped_gene(gene: np.ndarray, settings: Record, state: np.ndarray) -> None:
             gene[place] = _symbol_for(place, settings, state)
 
 
-@lean_kernel(CHECK)
+@refcount_free_kernel(CHECK)
 def check_chromosome(chromosome: np.ndarray, settings: Record) -> int:
     for place, symbol in enumerate(chromosome):
         is_tail = place % _gene_length(settings) >= settings.head_length
@@ -74,7 +74,7 @@ def check_chromosome(chromosome: np.ndarray, settings: Record) -> int:
     return VALID if chromosome.size == settings.max_length else INVALID
 
 
-@lean_kernel(CREATE)
+@refcount_free_kernel(CREATE)
 def ramped_chromosome(out: np.ndarray, settings: Record, state: np.ndarray) -> int:
     """Start each gene with a ramped half-and-half tree, and fill the rest of it at random."""
     for start in range(0, out.size, _gene_length(settings)):
@@ -82,7 +82,7 @@ def ramped_chromosome(out: np.ndarray, settings: Record, state: np.ndarray) -> i
     return out.size
 
 
-@lean
+@refcount_free
 def _cross_segment(first: np.ndarray, second: np.ndarray, out: np.ndarray, start: int, stop: int) -> None:
     """Swap a segment with the sibling, which holds at each place the symbol of the parent that `out` does not."""
     ours, one, other = out[start:stop], first[start:stop], second[start:stop]
@@ -90,7 +90,7 @@ def _cross_segment(first: np.ndarray, second: np.ndarray, out: np.ndarray, start
         ours[place] ^= one[place] ^ other[place]
 
 
-@lean_kernel(MATE)
+@refcount_free_kernel(MATE)
 def recombine(first: np.ndarray, second: np.ndarray, out: np.ndarray, settings: Record, state: np.ndarray) -> int:
     """Apply one-point, two-point and gene recombination, each at its own rate."""
     copy(first, out)
@@ -105,7 +105,7 @@ def recombine(first: np.ndarray, second: np.ndarray, out: np.ndarray, settings: 
     return out.size
 
 
-@lean
+@refcount_free
 def _mutate_symbols(chromosome: np.ndarray, settings: Record, state: np.ndarray) -> None:
     log_miss = np.log1p(-settings.symbol_mutation_rate)
     place = gap(log_miss, uniform(state))
@@ -114,7 +114,7 @@ def _mutate_symbols(chromosome: np.ndarray, settings: Record, state: np.ndarray)
         place += 1 + gap(log_miss, uniform(state))
 
 
-@lean
+@refcount_free
 def _insert(chromosome: np.ndarray, source: int, length: int, target: int, head_end: int) -> None:
     """Insert a copy of the symbols from `source` at `target`. What is pushed past the end of the head is lost."""
     length = min(length, head_end - target, chromosome.size - source)
@@ -126,7 +126,7 @@ def _insert(chromosome: np.ndarray, source: int, length: int, target: int, head_
     exchange(chromosome[target:head_end], head_end - length - target)
 
 
-@lean
+@refcount_free
 def _transpose_is(chromosome: np.ndarray, settings: Record, state: np.ndarray) -> None:
     """Copy a short element from anywhere into a head, after its root."""
     start, length = _any_gene_start(settings, state), 1 + below(state, settings.max_transposon)
@@ -134,7 +134,7 @@ def _transpose_is(chromosome: np.ndarray, settings: Record, state: np.ndarray) -
     _insert(chromosome, below(state, chromosome.size), length, target, start + settings.head_length)
 
 
-@lean
+@refcount_free
 def _transpose_ris(chromosome: np.ndarray, settings: Record, state: np.ndarray) -> None:
     """Copy to a gene's root the element that starts at the first function after a random place in its head."""
     start, length = _any_gene_start(settings, state), 1 + below(state, settings.max_transposon)
@@ -145,7 +145,7 @@ def _transpose_ris(chromosome: np.ndarray, settings: Record, state: np.ndarray) 
             return
 
 
-@lean
+@refcount_free
 def _transpose_gene(chromosome: np.ndarray, settings: Record, state: np.ndarray) -> None:
     """Move one of the later genes to the front."""
     length = _gene_length(settings)
@@ -153,7 +153,7 @@ def _transpose_gene(chromosome: np.ndarray, settings: Record, state: np.ndarray)
     exchange(chromosome[: start + length], start)
 
 
-@lean_kernel(MUTATE)
+@refcount_free_kernel(MUTATE)
 def mutate_and_transpose(parent: np.ndarray, out: np.ndarray, settings: Record, state: np.ndarray) -> int:
     """Apply point mutation, and IS, RIS and gene transposition, each at its own rate."""
     copy(parent, out)
@@ -167,7 +167,7 @@ def mutate_and_transpose(parent: np.ndarray, out: np.ndarray, settings: Record, 
     return out.size
 
 
-@lean
+@refcount_free
 def _read_with_types(gene: np.ndarray, out: np.ndarray, settings: Record) -> None:
     """Write the symbols of the gene's tree, with a stand-in for each that does not fit its place."""
     out[0], node, children = ROOT_TYPE, 0, 1  # A place holds its type until its symbol is known.
@@ -181,7 +181,7 @@ def _read_with_types(gene: np.ndarray, out: np.ndarray, settings: Record) -> Non
             out[children], children = settings.arguments[symbol, argument], children + 1
 
 
-@lean
+@refcount_free
 def _express_gene(gene: np.ndarray, out: np.ndarray, count: int, slots: np.ndarray, settings: Record) -> int:
     """Add a gene's instructions to the `count` in `out`, and return the new count. `slots[0]` gets the gene's value."""
     size, children, first_terminal, first_result = 0, 1, settings.first_terminal, settings.first_result
@@ -203,7 +203,7 @@ def _express_gene(gene: np.ndarray, out: np.ndarray, count: int, slots: np.ndarr
     return count
 
 
-@lean_kernel(EXPRESS)
+@refcount_free_kernel(EXPRESS)
 def express_chromosome(chromosome: np.ndarray, out: np.ndarray, slots: np.ndarray, settings: Record) -> int:
     count = linked = 0
     for start in range(0, chromosome.size, _gene_length(settings)):

@@ -28,7 +28,7 @@ from mgp.baselines.layout import (
     fits,
     write,
 )
-from mgp.engine.jit import inlined, lean, lean_kernel
+from mgp.engine.jit import inlined, refcount_free, refcount_free_kernel
 from mgp.engine.splitmix import below
 
 _USUAL_WIDTH = 3  # Genes in a node. Code in which this is a constant is a fifth faster, so it has a path of its own.
@@ -49,7 +49,7 @@ def _gene_for(place: int, width: int, settings: Record, state: np.ndarray) -> in
     return settings.first_terminal + below(state, settings.first_result - settings.first_terminal + node)
 
 
-@lean_kernel(CHECK)
+@refcount_free_kernel(CHECK)
 def check_graph(graph: np.ndarray, settings: Record) -> int:
     for place, gene in enumerate(graph):
         node, is_function = _locate(place, settings.max_arity + 1, settings)
@@ -60,14 +60,14 @@ def check_graph(graph: np.ndarray, settings: Record) -> int:
     return VALID if graph.size == settings.max_length else INVALID
 
 
-@lean_kernel(CREATE)
+@refcount_free_kernel(CREATE)
 def random_graph(out: np.ndarray, settings: Record, state: np.ndarray) -> int:
     for place in range(out.size):
         out[place] = _gene_for(place, settings.max_arity + 1, settings, state)
     return out.size
 
 
-@lean_kernel(MUTATE)
+@refcount_free_kernel(MUTATE)
 def point_mutation(parent: np.ndarray, out: np.ndarray, settings: Record, state: np.ndarray) -> int:
     """Draw `mutated_genes` places, and a new gene for each."""
     copy(parent, out)
@@ -80,7 +80,7 @@ def point_mutation(parent: np.ndarray, out: np.ndarray, settings: Record, state:
     return out.size
 
 
-@lean_kernel(MATE)
+@refcount_free_kernel(MATE)
 def one_point_crossover(
     first: np.ndarray, second: np.ndarray, out: np.ndarray, settings: Record, state: np.ndarray
 ) -> int:
@@ -95,7 +95,7 @@ def _slot(source: int, slots: np.ndarray, first_result: int) -> int:
     return source if source < first_result else slots[uint64(source - first_result)]
 
 
-@lean
+@refcount_free
 def _nearest_of_type(graph: np.ndarray, source: int, wanted: int, settings: Record) -> int:
     for node in range(source - settings.first_result, -1, -1):
         if fits(graph[node * (settings.max_arity + 1)], wanted, settings):
@@ -154,7 +154,7 @@ def _express(
     return count + 1
 
 
-@lean_kernel(EXPRESS)
+@refcount_free_kernel(EXPRESS)
 def express_graph(graph: np.ndarray, out: np.ndarray, working: np.ndarray, settings: Record) -> int:
     """Write the active nodes, depth first from the output. The others are never read."""
     if settings.max_arity + 1 == _USUAL_WIDTH and not settings.is_typed:

@@ -19,7 +19,7 @@ from scipy.special import expit
 from mgp.baselines.result import Result
 from mgp.baselines.subtrees import ARITHMETIC, Language, check_numeric, result_of
 from mgp.checks import check_number
-from mgp.engine.jit import DOUBLE_ROWS, DOUBLES, lean_kernel, reduction
+from mgp.engine.jit import DOUBLE_ROWS, DOUBLES, reduction, refcount_free_kernel
 from mgp.operators.convention import seeded
 from mgp.problems.problem import Problem
 
@@ -29,7 +29,7 @@ BIRTH = np.dtype([("parent", "i4"), ("tree", "i4"), ("other", "i4"), ("is_blend"
 _MUTATION_NODES, _CROSSOVER_NODES = 6, 7  # What each operator adds to the nodes of its parts
 
 
-@lean_kernel(types.void(from_dtype(BIRTH)[::1], DOUBLE_ROWS, DOUBLE_ROWS, DOUBLE_ROWS))
+@refcount_free_kernel(types.void(from_dtype(BIRTH)[::1], DOUBLE_ROWS, DOUBLE_ROWS, DOUBLE_ROWS))
 def _breed(births: np.ndarray, parents: np.ndarray, squashed: np.ndarray, children: np.ndarray) -> None:
     """Write each child's outputs, given those of the parents, and the logistic of those of the random trees."""
     for index in range(births.size):
@@ -52,7 +52,7 @@ def _absolute_error(output: np.ndarray, target: np.ndarray) -> float:
     return total
 
 
-@lean_kernel(types.void(DOUBLE_ROWS, DOUBLES, DOUBLES))
+@refcount_free_kernel(types.void(DOUBLE_ROWS, DOUBLES, DOUBLES))
 def _score(outputs: np.ndarray, target: np.ndarray, errors: np.ndarray) -> None:
     for index in range(errors.size):
         error = _absolute_error(outputs[index], target)

@@ -6,7 +6,7 @@ scikit-learn's ``lasso_path`` takes milliseconds on the correlated columns of a 
 import numpy as np
 from numba import types
 
-from mgp.engine.jit import DOUBLE_ROWS, DOUBLES, kernel, lean, reduction
+from mgp.engine.jit import DOUBLE_ROWS, DOUBLES, kernel, reduction, refcount_free
 from mgp.engine.sweeping import LEAST_RIDGE, sweep
 
 PENALTIES = np.geomspace(1, 1e-4, 100)  # As shares of the least penalty at which every weight is zero
@@ -42,7 +42,7 @@ def standardise_rows(columns: np.ndarray, rows: int, means: np.ndarray, factors:
         column[used:] = 0.0
 
 
-@lean
+@refcount_free
 def _write_slopes(swept: np.ndarray, signs: np.ndarray, slopes: np.ndarray) -> None:
     """Write how fast each active weight, and each other column's correlation, changes with the penalty."""
     slopes[:] = 0.0
@@ -52,7 +52,7 @@ def _write_slopes(swept: np.ndarray, signs: np.ndarray, slopes: np.ndarray) -> N
                 slopes[column] += signs[active] * swept[active, column]
 
 
-@lean
+@refcount_free
 def _next_change(swept: np.ndarray, signs: np.ndarray, slopes: np.ndarray) -> tuple[float, int]:
     """Return the next penalty at which a weight reaches zero or a correlation reaches the penalty, and whose it is."""
     penalty, changing = 0.0, 0

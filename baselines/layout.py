@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numba import from_dtype, types
 
-from mgp.engine.jit import DOUBLES, FLOAT_ROWS, FLOATS, INDICES, portable
+from mgp.engine.jit import DOUBLES, FLOAT_ROWS, FLOATS, INDICES, python_callable
 
 SYMBOL = np.uint16
 INSTRUCTION = np.dtype({"names": ["function", "left", "right"], "formats": [SYMBOL] * 3, "itemsize": 8}, align=True)
@@ -163,24 +163,24 @@ def empty_slots(settings: Record) -> np.ndarray:
     return np.zeros(2 * settings.max_length + 2, np.int64)
 
 
-@portable
+@python_callable
 def arity(symbol: int, settings: Record) -> int:
     return int(np.int64(settings.arities[np.uint64(symbol)]))
 
 
-@portable
+@python_callable
 def fits(symbol: int, wanted: int, settings: Record) -> bool:
     """Say whether a place of the `wanted` type may hold the symbol."""
     return settings.accepts[np.uint64(wanted), settings.returns[np.uint64(symbol)]] != 0
 
 
-@portable
+@python_callable
 def function_mask(symbol: int, first_terminal: int) -> int:
     """Say without a branch whether a symbol is a function: -1 for yes, and 0 for no."""
     return (symbol - first_terminal) >> 63
 
 
-@portable
+@python_callable
 def copy(source: np.ndarray, out: np.ndarray) -> int:
     """Write `source` to the start of `out`, and return its length."""
     for index in range(source.size):
@@ -188,20 +188,20 @@ def copy(source: np.ndarray, out: np.ndarray) -> int:
     return source.size
 
 
-@portable
+@python_callable
 def write(code: np.ndarray, step: int, function: int, left: int, right: int) -> None:
     """Store an instruction as one little-endian word, since stores are what limits the speed of expressing."""
     code.view(np.int64)[np.uint64(step)] = np.int64(function) | np.int64(left) << 16 | np.int64(right) << 32
 
 
-@portable
+@python_callable
 def _reverse(symbols: np.ndarray) -> None:
     for low in range(symbols.size // 2):
         high = symbols.size - 1 - low
         symbols[low], symbols[high] = symbols[high], symbols[low]
 
 
-@portable
+@python_callable
 def exchange(symbols: np.ndarray, split: int) -> None:
     """Make the parts before and after `split` change places."""
     _reverse(symbols[:split])

@@ -9,7 +9,7 @@ from numba import types
 from mgp.baselines.intrinsics import call_python
 from mgp.baselines.layout import INVALID, POPULATION, RUN, STEPS, VALID, Population, Run, Steps, copy
 from mgp.baselines.selection import contest
-from mgp.engine.jit import INDICES, inlined, lean_kernel
+from mgp.engine.jit import INDICES, inlined, refcount_free_kernel
 from mgp.engine.splitmix import uniform
 
 PARENT, CHAMPION, CHILD = range(3)  # The rows of the small population that a single lineage works in.
@@ -127,7 +127,7 @@ def _make_child(steps: Steps, run: Run, parents: Population, pair: np.ndarray, y
     _score_new(steps, run, young, index)
 
 
-@lean_kernel(types.void(STEPS, RUN, POPULATION))
+@refcount_free_kernel(types.void(STEPS, RUN, POPULATION))
 def populate(steps: Steps, run: Run, population: Population) -> None:
     """Fill the population with random individuals."""
     for index in range(population.errors.size):
@@ -135,7 +135,7 @@ def populate(steps: Steps, run: Run, population: Population) -> None:
             _create(steps, run, population, index)
 
 
-@lean_kernel(types.void(STEPS, RUN, POPULATION, INDICES, POPULATION))
+@refcount_free_kernel(types.void(STEPS, RUN, POPULATION, INDICES, POPULATION))
 def breed(steps: Steps, run: Run, parents: Population, chosen: np.ndarray, young: Population) -> None:
     """Fill `young` with a child of each two of the `chosen` parents."""
     for index in range(young.errors.size):
@@ -143,7 +143,7 @@ def breed(steps: Steps, run: Run, parents: Population, chosen: np.ndarray, young
             _make_child(steps, run, parents, chosen[2 * index :], young, index)
 
 
-@lean_kernel(types.void(STEPS, RUN, POPULATION, INDICES, POPULATION))
+@refcount_free_kernel(types.void(STEPS, RUN, POPULATION, INDICES, POPULATION))
 def replace_steadily(steps: Steps, run: Run, population: Population, pair: np.ndarray, young: Population) -> None:
     """Make as many children as there are individuals. Each at once replaces the loser of a tournament."""
     for _ in range(population.errors.size):
@@ -186,7 +186,7 @@ def _note_parent(steps: Steps, run: Run, family: Population) -> int:
     return copy(run.code[: _express(steps, run, family, PARENT)], run.parent_code)
 
 
-@lean_kernel(types.void(STEPS, RUN, POPULATION))
+@refcount_free_kernel(types.void(STEPS, RUN, POPULATION))
 def one_plus_lambda(steps: Steps, run: Run, family: Population) -> None:
     """The best of `offspring` mutants replaces their parent unless it is worse, so neutral changes pile up."""
     _create(steps, run, family, PARENT)
@@ -201,7 +201,7 @@ def one_plus_lambda(steps: Steps, run: Run, family: Population) -> None:
         _move(family, CHAMPION, family, PARENT)
 
 
-@lean_kernel(types.void(STEPS, RUN, POPULATION))
+@refcount_free_kernel(types.void(STEPS, RUN, POPULATION))
 def climb(steps: Steps, run: Run, family: Population) -> None:
     """Accept only mutants that are better, and start afresh after `max_mutations`, however many were accepted."""
     while not is_over(run):

@@ -8,7 +8,7 @@ import numpy as np
 from numba import types
 
 from mgp.checks import check_choice
-from mgp.engine.jit import DOUBLES, FLOATS, inlined, lean_kernel
+from mgp.engine.jit import DOUBLES, FLOATS, inlined, refcount_free_kernel
 
 Loss = str | Callable[[np.ndarray, np.ndarray], float | np.ndarray]
 
@@ -55,7 +55,7 @@ def error_from(total: float, loss: int, rows: int) -> float:
     return math.sqrt(total) if loss == RMSE else total
 
 
-@lean_kernel(types.float64(types.int64, DOUBLES, DOUBLES, FLOATS))
+@refcount_free_kernel(types.float64(types.int64, DOUBLES, DOUBLES, FLOATS))
 def error_of_outputs(loss: int, outputs: np.ndarray, target: np.ndarray, case_errors: np.ndarray) -> float:
     return error_from(add_losses(0.0, loss, outputs, target, case_errors), loss, outputs.size)
 

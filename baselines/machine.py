@@ -13,7 +13,7 @@ from mgp.baselines.cases import add_block
 from mgp.baselines.intrinsics import array_at, call_compiled
 from mgp.baselines.layout import ARGUMENT, EVALUATE, MACHINE, MAX_ARITY, Record
 from mgp.baselines.losses import error_from
-from mgp.engine.jit import inlined, lean_kernel
+from mgp.engine.jit import inlined, refcount_free_kernel
 from mgp.engine.lanes import BLOCK_ROWS, Lanes, block_switch
 
 # A kind is a set of these bits, so that the kind of a sum or a product is the union of its operands'.
@@ -143,7 +143,7 @@ def _run_block(code: np.ndarray, block: int, rows: np.ndarray, machine: Record) 
     return is_known
 
 
-@lean_kernel(EVALUATE)
+@refcount_free_kernel(EVALUATE)
 def own_error(genome: np.ndarray, code: np.ndarray, cases: Record, case_errors: np.ndarray) -> float:
     """Return the loss, with NaN as the output of a row on which Python raises. Return NaN if only Python can tell."""
     rows = array_at(cases.results, (cases.n_results, cases.lanes), np.float64)

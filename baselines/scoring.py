@@ -9,7 +9,7 @@ from mgp.baselines.intrinsics import array_at
 from mgp.baselines.layout import EVALUATE, Record
 from mgp.baselines.losses import error_from
 from mgp.engine.bits import WORD, count_bits, pack
-from mgp.engine.jit import inlined, lean, lean_kernel
+from mgp.engine.jit import inlined, refcount_free, refcount_free_kernel
 from mgp.engine.lane_math import ELEMENTARY
 from mgp.engine.lanes import BLOCK_ROWS, Lanes, aligned_zeros, block_switch, in_blocks
 
@@ -46,7 +46,7 @@ _GATES = np.array([_normal_form(symbol) for symbol in _SYMBOLS]).view(uint64)
 _STACK_GROWTH = np.array([1 - _arity(symbol) for symbol in _SYMBOLS])
 
 
-@lean
+@refcount_free
 def _gate(symbol: int, a: uint64, b: uint64) -> uint64:
     masks = _GATES[symbol]
     return masks[0] ^ (masks[2] & b) ^ (a & (masks[1] ^ (masks[3] & b)))
@@ -61,7 +61,7 @@ def _count_misses(output: uint64, block: int, cases: Record, case_errors: np.nda
     return count_bits(misses)
 
 
-@lean_kernel(EVALUATE)
+@refcount_free_kernel(EVALUATE)
 def wrong_rows(genome: np.ndarray, code: np.ndarray, cases: Record, case_errors: np.ndarray) -> float:
     """Count the wrong rows of a truth table, 64 at a time. Fill `case_errors` unless it is empty."""
     terminals = array_at(cases.terminals, (cases.blocks, cases.n_terminals), uint64)
@@ -77,7 +77,7 @@ def wrong_rows(genome: np.ndarray, code: np.ndarray, cases: Record, case_errors:
     return error_from(float(wrong), cases.loss, cases.rows)
 
 
-@lean_kernel(EVALUATE)
+@refcount_free_kernel(EVALUATE)
 def wrong_rows_of_tree(tree: np.ndarray, code: np.ndarray, cases: Record, case_errors: np.ndarray) -> float:
     """Do as `wrong_rows` for a table of one word, without `code`: writing that would take longer than running it."""
     terminals = array_at(cases.terminals, (cases.n_terminals,), uint64)
@@ -98,7 +98,7 @@ _apply = block_switch(
 )
 
 
-@lean_kernel(EVALUATE)
+@refcount_free_kernel(EVALUATE)
 def real_error(genome: np.ndarray, code: np.ndarray, cases: Record, case_errors: np.ndarray) -> float:
     """Return the loss, or infinity if any output is not finite. Fill `case_errors` unless it is empty."""
     results = array_at(cases.results, (cases.n_results, BLOCK_ROWS), np.float64)

@@ -3,12 +3,12 @@
 import numpy as np
 
 from mgp.baselines.layout import SELECT, Population, Record
-from mgp.engine.jit import kernel, lean_kernel, portable
+from mgp.engine.jit import kernel, python_callable, refcount_free_kernel
 from mgp.engine.lexicase import lexicase as pick_by_cases
 from mgp.engine.splitmix import below, next_bits, uniform
 
 
-@portable
+@python_callable
 def contest(errors: np.ndarray, size: int, sign: int, state: np.ndarray) -> int:
     """Draw `size` individuals, and return the best of them if `sign` is 1, or the worst if it is -1."""
     winner = below(state, errors.size)
@@ -18,7 +18,7 @@ def contest(errors: np.ndarray, size: int, sign: int, state: np.ndarray) -> int:
     return winner
 
 
-@lean_kernel(SELECT)
+@refcount_free_kernel(SELECT)
 def tournament(population: Population, chosen: np.ndarray, settings: Record, state: np.ndarray) -> None:
     for pick in range(chosen.size):
         chosen[pick] = contest(population.errors, settings.tournament_size, 1, state)
@@ -36,7 +36,7 @@ def roulette(population: Population, chosen: np.ndarray, settings: Record, state
         chosen[pick] = _first_above(wheel, uniform(state) * total) if total else below(state, wheel.size)
 
 
-@portable
+@python_callable
 def _first_above(ascending: np.ndarray, value: float) -> int:
     """Bisect without a branch on the data, which the processor would guess wrong half of the time."""
     start, span = 0, ascending.size

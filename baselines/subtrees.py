@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from mgp.baselines.functions import FUNCTIONS, Function
 from mgp.baselines.layout import IMPROVEMENT
 from mgp.baselines.result import Result
-from mgp.engine.jit import DOUBLE_ROWS, INDICES, kernel, lean
+from mgp.engine.jit import DOUBLE_ROWS, INDICES, kernel, refcount_free
 from mgp.engine.lane_math import ELEMENTARY, on_arrays
 from mgp.engine.lanes import BLOCK_ROWS, Lanes, block_switch
 from mgp.problems.problem import BooleanProblem, Problem, check_problem
@@ -99,7 +99,7 @@ class Language:
         return stack.pop()
 
 
-@lean
+@refcount_free
 def _position(keys: np.ndarray, count: int, key: int) -> int:
     for position in range(count):
         if keys[position] == key:
@@ -107,7 +107,7 @@ def _position(keys: np.ndarray, count: int, key: int) -> int:
     return count
 
 
-@lean
+@refcount_free
 def _compute(symbol: int, left: np.ndarray, right: np.ndarray, columns: np.ndarray, out: np.ndarray) -> None:
     if symbol >= _FIRST_VARIABLE:
         for row in range(out.size):

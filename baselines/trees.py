@@ -24,7 +24,7 @@ from mgp.baselines.layout import (
     function_mask,
     write,
 )
-from mgp.engine.jit import inlined, lean, lean_kernel, portable
+from mgp.engine.jit import inlined, python_callable, refcount_free, refcount_free_kernel
 from mgp.engine.splitmix import below, uniform
 
 MAX_DEPTH = 60  # `grow` keeps a depth in one byte, and a type without terminals adds levels.
@@ -42,7 +42,7 @@ def subtree_end(tree: np.ndarray, node: int, settings: Record) -> int:
     return node
 
 
-@portable
+@python_callable
 def wanted_type(tree: np.ndarray, node: int, settings: Record) -> int:
     """Return the type of the place that `node` is in. Only the symbols before it are read."""
     elder_siblings = 0
@@ -53,7 +53,7 @@ def wanted_type(tree: np.ndarray, node: int, settings: Record) -> int:
     return ROOT_TYPE
 
 
-@lean
+@refcount_free
 def _height(tree: np.ndarray, settings: Record) -> int:
     depths, unfilled, height = scratch(), 1, 0
     depths[0] = 0
@@ -77,7 +77,7 @@ def _child_or_parent(out: np.ndarray, length: int, parent: np.ndarray, settings:
     return length if _is_low_enough(out[:length], settings) else copy(parent, out)
 
 
-@lean_kernel(CHECK)
+@refcount_free_kernel(CHECK)
 def check_tree(tree: np.ndarray, settings: Record) -> int:
     unfilled = 1
     for node, symbol in enumerate(tree):
@@ -91,7 +91,7 @@ def check_tree(tree: np.ndarray, settings: Record) -> int:
     return VALID if tree.size <= settings.max_length and _is_low_enough(tree, settings) else TOO_LARGE
 
 
-@lean
+@refcount_free
 def grow(out: np.ndarray, wanted: int, leaf_depths: tuple[int, int], settings: Record, state: np.ndarray) -> int:
     """Write a random tree of the `wanted` type, and return its length, or 0 if it does not fit."""
     places, waiting, depth = scratch(), 0, 0  # The depth and the type of each argument that is still to come
@@ -111,7 +111,7 @@ def grow(out: np.ndarray, wanted: int, leaf_depths: tuple[int, int], settings: R
     return 0
 
 
-@lean_kernel(CREATE)
+@refcount_free_kernel(CREATE)
 def ramped_tree(out: np.ndarray, settings: Record, state: np.ndarray) -> int:
     """Koza's ramped half-and-half. A tree that does not fit is drawn again, one level shallower."""
     shallowest, deepest = ramped_depths(settings, state)
@@ -122,7 +122,7 @@ def ramped_tree(out: np.ndarray, settings: Record, state: np.ndarray) -> int:
     return length
 
 
-@lean
+@refcount_free
 def _any_node(tree: np.ndarray, wanted: int, settings: Record, state: np.ndarray) -> int:
     """Draw the index of a node of the `wanted` type, or return -1 if there is none."""
     candidates, count = scratch(), 0
@@ -132,7 +132,7 @@ def _any_node(tree: np.ndarray, wanted: int, settings: Record, state: np.ndarray
     return int(np.int64(candidates[below(state, count)])) if count else -1
 
 
-@lean_kernel(MATE)
+@refcount_free_kernel(MATE)
 def subtree_crossover(
     first: np.ndarray, second: np.ndarray, out: np.ndarray, settings: Record, state: np.ndarray
 ) -> int:
@@ -151,7 +151,7 @@ def subtree_crossover(
     return _child_or_parent(out, length, first, settings)
 
 
-@lean_kernel(MUTATE)
+@refcount_free_kernel(MUTATE)
 def subtree_mutation(parent: np.ndarray, out: np.ndarray, settings: Record, state: np.ndarray) -> int:
     """Replace a subtree with one that is grown to a depth of at most `mutation_depth`."""
     cut = below(state, parent.size)
@@ -162,7 +162,7 @@ def subtree_mutation(parent: np.ndarray, out: np.ndarray, settings: Record, stat
     return _child_or_parent(out, copy(parent[:cut], out) + grown + copy(rest, out[cut + grown :]), parent, settings)
 
 
-@lean
+@refcount_free
 def _delete(tree: np.ndarray, length: int, start: int, stop: int) -> int:
     return start + copy(tree[stop:length], tree[start:])
 
@@ -175,7 +175,7 @@ def _takes_the_same(symbol: int, other: int, settings: Record) -> bool:
     return same
 
 
-@lean
+@refcount_free
 def _relabel(tree: np.ndarray, node: int, settings: Record, state: np.ndarray) -> None:
     wanted = wanted_type(tree, node, settings)
     symbol = any_leaf(wanted, settings, state)
@@ -186,7 +186,7 @@ def _relabel(tree: np.ndarray, node: int, settings: Record, state: np.ndarray) -
         symbol = any_function(wanted, settings, state)
 
 
-@lean
+@refcount_free
 def _wrap(tree: np.ndarray, length: int, node: int, settings: Record, state: np.ndarray) -> int:
     """Put a random subtree at `node`, with what was there in place of one of its root's children, if that fits."""
     new = tree[length:]
@@ -204,7 +204,7 @@ def _wrap(tree: np.ndarray, length: int, node: int, settings: Record, state: np.
     return length + grown
 
 
-@lean
+@refcount_free
 def _hoist(tree: np.ndarray, length: int, node: int, settings: Record) -> int:
     """Replace a node with the largest of its children that fit its place."""
     wanted, start, stop, end = wanted_type(tree, node, settings), node, node, node + 1
@@ -217,7 +217,7 @@ def _hoist(tree: np.ndarray, length: int, node: int, settings: Record) -> int:
     return _delete(tree, _delete(tree, length, stop, end) if stop < end else length, node, start)
 
 
-@lean_kernel(MUTATE)
+@refcount_free_kernel(MUTATE)
 def uniform_mutation(parent: np.ndarray, out: np.ndarray, settings: Record, state: np.ndarray) -> int:
     """Hit each node with probability ``node_mutations / size``, and relabel, wrap or hoist it with equal chances."""
     length, log_miss = copy(parent, out), np.log1p(-min(1.0, settings.node_mutations / parent.size))
@@ -255,7 +255,7 @@ def _express(tree: np.ndarray, out: np.ndarray, stack: np.ndarray, settings: Rec
     return count + 1
 
 
-@lean_kernel(EXPRESS)
+@refcount_free_kernel(EXPRESS)
 def express_tree(tree: np.ndarray, out: np.ndarray, stack: np.ndarray, settings: Record) -> int:
     if settings.max_arity == 2:  # The constant gives this case a loop of its own, which is a third faster.
         return _express(tree, out, stack, settings, True)

@@ -97,7 +97,8 @@ def _systems(options: argparse.Namespace) -> dict[str, Any]:
     from mgp.studies import paper, sweep
 
     usual = {"boolean": paper_systems, "rational": paper_systems, "wind": paper.wind_systems}
-    known, systems = usual.get(options.kinds[0], paper.regression_systems)(), {}
+    known = usual.get(options.kinds[0], paper.regression_systems)()
+    systems: dict[str, Any] = {}
     for name in options.systems or known:
         if ":" not in name:
             check_choice("Each of --systems", name, known)

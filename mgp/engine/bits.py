@@ -3,7 +3,7 @@
 import numpy as np
 from numpy import uint64
 
-from mgp.engine.jit import lean
+from mgp.engine.jit import refcount_free
 
 WORD = 64
 
@@ -16,7 +16,7 @@ def pack(rows: np.ndarray) -> np.ndarray:
     return np.packbits(padded, axis=1, bitorder="little").view(uint64)
 
 
-@lean
+@refcount_free
 def count_bits(word: uint64) -> int:
     count = 0
     while word:  # LLVM makes one instruction of this loop.
@@ -25,7 +25,7 @@ def count_bits(word: uint64) -> int:
     return count
 
 
-@lean
+@refcount_free
 def lowest_bit(word: uint64) -> int:
     """Return the place of the lowest bit that is set."""
     return count_bits(~word & (word - uint64(1)))

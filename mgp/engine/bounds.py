@@ -5,7 +5,7 @@ from numpy import float32
 
 from mgp.engine.codegen import apply
 from mgp.engine.interpreter import argument, child
-from mgp.engine.jit import lean
+from mgp.engine.jit import refcount_free
 from mgp.engine.workspace import Record, Tape
 from mgp.program.primitives import ARGUMENT, LEAF, PRIMITIVES, Boolean, Shape
 
@@ -14,19 +14,19 @@ _IS_WAVE = np.array([primitive.shape is Shape.WAVE for primitive in PRIMITIVES])
 _CANDIDATES = 9  # Three for each of two arguments
 
 
-@lean
+@refcount_free
 def _carried(low: float32, high: float32, edge: Record) -> tuple[float32, float32]:
     return edge.weight * low + edge.offset, edge.weight * high + edge.offset
 
 
-@lean
+@refcount_free
 def _candidate(low: float32, high: float32, edge: Record, which: int) -> float32:
     """Return where the edge takes either end of an interval, or the point between them that is nearest to zero."""
     ends = _carried(low, high, edge)
     return ends[which] if which < 2 else min(max(float32(0), min(ends)), max(ends))
 
 
-@lean
+@refcount_free
 def find_bounds(program: np.ndarray, box: np.ndarray, tape: Tape) -> None:
     """Write each node's least and greatest value to the first two of its `tape.values`. `box` has them for each input.
 

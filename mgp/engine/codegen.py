@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from mgp.engine import vector_math
-from mgp.engine.jit import lean
+from mgp.engine.jit import refcount_free
 from mgp.program.primitives import PRIMITIVES
 
 _NAMESPACE = {
@@ -43,7 +43,7 @@ def compile_switch(header: str, cases: Iterable[tuple[int, str]]) -> Callable[..
     branches = [f"if opcode == {opcode}:\n{textwrap.indent(body, '    ')}\n    return" for opcode, body in cases]
     namespace = dict(_NAMESPACE)
     exec(header + textwrap.indent("\n".join(branches), "    "), namespace)
-    return lean(namespace.popitem()[1])
+    return refcount_free(namespace.popitem()[1])
 
 
 def _loop(arity: int, statement: str) -> str:

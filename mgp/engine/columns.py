@@ -7,7 +7,7 @@ from numba import types
 from numpy import float32, uint32, uint64
 
 from mgp.engine.features import write_feature
-from mgp.engine.jit import FLOAT_ROWS, INDICES, helper, kernel, lean
+from mgp.engine.jit import FLOAT_ROWS, INDICES, helper, kernel, refcount_free
 from mgp.engine.programs import Nodes, end_of, plain, tree_count
 from mgp.engine.references import ReferenceType, refer_to
 from mgp.engine.workspace import PROGRAM, SUMMARIES, TABLE, TAPE, Record, Table, Tape, new_tape
@@ -54,13 +54,13 @@ def tape_for(engine: Engine, program: np.ndarray) -> Tape:
     return engine.tape
 
 
-@lean
+@refcount_free
 def _mixed(key: uint64, low: uint32, high: uint32) -> uint64:
     key = (key ^ uint64(low) ^ (uint64(high) << uint64(32))) * uint64(0x9E3779B97F4A7C15)
     return key ^ (key >> uint64(29))
 
 
-@lean
+@refcount_free
 def _key_of(tree: Nodes) -> uint64:
     """Hash all but the root's edge. Two of a search's million trees agree by chance once in 10^9 searches."""
     key = uint64(tree.size)

@@ -5,7 +5,7 @@ from numba import types
 from numpy import float32
 
 from mgp.engine.interpreter import ARITY, backward, child, clear_root_edges, forward, is_fixed, link
-from mgp.engine.jit import FLOAT_ROWS, FLOATS, kernel, lean
+from mgp.engine.jit import FLOAT_ROWS, FLOATS, kernel, refcount_free
 from mgp.engine.linear import RIDGE, extend_gram, find_residuals, solve
 from mgp.engine.vectors import add_scaled, dot, fill, multiply, scale, standardise
 from mgp.engine.workspace import PROGRAM, TABLE, TAPE, Table, Tape
@@ -22,7 +22,7 @@ def _parameter_of(primitive: Primitive) -> int:
 _PARAMETERS = np.array([_parameter_of(primitive) for primitive in PRIMITIVES] + [_NONE, _NONE])
 
 
-@lean
+@refcount_free
 def _settle_edges(program: np.ndarray, ends: np.ndarray) -> None:
     """Leave each edge only the parameter that its parent takes, since variation gives nodes new parents."""
     clear_root_edges(program, ends)
@@ -40,7 +40,7 @@ def _settle_edges(program: np.ndarray, ends: np.ndarray) -> None:
                 edge.weight = 1
 
 
-@lean
+@refcount_free
 def _seed_roots(
     coefficients: np.ndarray, spreads: np.ndarray, weighted_residuals: np.ndarray, rows: int, tape: Tape
 ) -> None:
@@ -55,7 +55,7 @@ def _seed_roots(
         root = tape.ends[root]
 
 
-@lean
+@refcount_free
 def _step(program: np.ndarray, rate: float, ones: np.ndarray, tape: Tape) -> None:
     for node in range(program.size):
         parameter = _PARAMETERS[program[node].opcode]
@@ -70,7 +70,7 @@ def _step(program: np.ndarray, rate: float, ones: np.ndarray, tape: Tape) -> Non
                 program[below].offset -= rate * slope
 
 
-@lean
+@refcount_free
 def _copy_edges(source: np.ndarray, destination: np.ndarray) -> None:
     for node in range(source.size):
         destination[node].weight, destination[node].offset = source[node].weight, source[node].offset

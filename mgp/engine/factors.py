@@ -13,7 +13,7 @@ from numba import types
 from numpy import float32
 
 from mgp.engine import vector_math
-from mgp.engine.jit import FLOAT_ROWS, FLOATS, kernel, lean, reduction
+from mgp.engine.jit import FLOAT_ROWS, FLOATS, kernel, reduction, refcount_free
 from mgp.engine.vectors import fill, multiply, peak, standardise
 from mgp.engine.workspace import Record
 
@@ -112,7 +112,7 @@ SAMPLE = types.NamedTuple(
 RULES = types.NamedUniTuple(types.float64, len(Rules._fields), Rules)
 
 
-@lean
+@refcount_free
 def order(term: np.ndarray) -> int:
     """Count a term's factors."""
     count = 0
@@ -121,7 +121,7 @@ def order(term: np.ndarray) -> int:
     return count
 
 
-@lean
+@refcount_free
 def count_levels(levels: int) -> int:
     count = 0
     while levels:
@@ -129,7 +129,7 @@ def count_levels(levels: int) -> int:
     return count
 
 
-@lean
+@refcount_free
 def write_shape(factor: Record, u: np.ndarray, out: np.ndarray) -> None:
     """Write the shape of a number, without its offset."""
     shape, knot, scale, zero = factor.shape, factor.knot, factor.scale, float32(0)
@@ -154,7 +154,7 @@ def write_shape(factor: Record, u: np.ndarray, out: np.ndarray) -> None:
             out[row] = min(max(u[row] - knot, least), most)
 
 
-@lean
+@refcount_free
 def write_slope(factor: Record, along_knot: bool, u: np.ndarray, values: np.ndarray, out: np.ndarray) -> None:
     """Write a factor's slope along its knot, or else along the log of its scale, given the factor's own values."""
     shape, knot, scale, offset, zero, one = (
@@ -185,7 +185,7 @@ def write_slope(factor: Record, along_knot: bool, u: np.ndarray, values: np.ndar
             out[row] = -one if side * (u[row] - knot) > zero else zero
 
 
-@lean
+@refcount_free
 def write_product(term: np.ndarray, sample: Sample, factors: np.ndarray, out: np.ndarray) -> None:
     """Write a term's values, and to the rows of `factors` those of each factor."""
     fill(float32(1), out)
@@ -203,7 +203,7 @@ def write_product(term: np.ndarray, sample: Sample, factors: np.ndarray, out: np
             out[row] *= values[row]
 
 
-@lean
+@refcount_free
 def _bounds(factor: Record, sample: Sample, spare: np.ndarray) -> tuple[float, float]:
     """Return a factor's least and greatest value on new rows. Every shape is monotone on each side of its knot."""
     if factor.shape == GROUP:
@@ -216,14 +216,14 @@ def _bounds(factor: Record, sample: Sample, spare: np.ndarray) -> tuple[float, f
     return float(least + factor.offset), float(most + factor.offset)
 
 
-@lean
+@refcount_free
 def free_parameters(factor: Record) -> tuple[bool, bool, bool]:
     """Say whether a factor's knot, scale and offset are tuned."""
     is_tuned = factor.preset == 0
     return is_tuned and _HAS_KNOT[factor.shape], is_tuned and _HAS_SCALE[factor.shape], factor.shifted != 0
 
 
-@lean
+@refcount_free
 def _clip_parameters(factor: Record, source: Record) -> None:
     has_knot, has_scale, _ = free_parameters(factor)
     if has_knot:
@@ -237,7 +237,7 @@ def _clip_parameters(factor: Record, source: Record) -> None:
         factor.scale = min(max(factor.scale, least), most)
 
 
-@lean
+@refcount_free
 def _clip_offset(factor: Record, sample: Sample, spare: np.ndarray) -> None:
     """Keep a factor near zero. With huge offsets, a product would be two main effects in disguise."""
     low, high = _bounds(factor, sample, spare)
@@ -245,7 +245,7 @@ def _clip_offset(factor: Record, sample: Sample, spare: np.ndarray) -> None:
     factor.offset -= factor.shifted * (max(low - allowed, 0) + min(high + allowed, 0))
 
 
-@lean
+@refcount_free
 def _keep_one_sign(factor: Record, sample: Sample, spare: np.ndarray) -> int:
     """Move a factor's offset as little as keeps the factor from changing sign, and return that sign."""
     low, high = _bounds(factor, sample, spare)
@@ -256,7 +256,7 @@ def _keep_one_sign(factor: Record, sample: Sample, spare: np.ndarray) -> int:
     return sign
 
 
-@lean
+@refcount_free
 def _make_monotone(term: np.ndarray, sample: Sample, spare: np.ndarray) -> tuple[bool, int]:
     """Say whether a term can obey the monotone constraints, and which sign its coefficient then needs.
 
@@ -274,7 +274,7 @@ def _make_monotone(term: np.ndarray, sample: Sample, spare: np.ndarray) -> tuple
     return True, needed
 
 
-@lean
+@refcount_free
 def _count(term: np.ndarray, sample: Sample, rules: Rules, summary: Record) -> None:
     """Write a term's size in the final formula, and the freedom that choosing and tuning it took."""
     alone = order(term) == 1
@@ -300,7 +300,7 @@ def _count(term: np.ndarray, sample: Sample, rules: Rules, summary: Record) -> N
             summary.size += 3 * source.columns - 2 if source.columns > 1 else 0
 
 
-@lean
+@refcount_free
 def price(summary: Record, rules: Rules) -> float:
     """Return the gain that a term must bring to be worth having. Its coefficient takes one degree of freedom."""
     selection = rules.linear_price * summary.linear_columns if summary.linear_columns else -rules.curve_discount
@@ -317,7 +317,7 @@ def _support(column: np.ndarray, inverse_counts: np.ndarray) -> float32:
     return float32(1) / total
 
 
-@lean
+@refcount_free
 def write_term(
     term: np.ndarray, sample: Sample, rules: Rules, factors: np.ndarray, out: np.ndarray, summary: Record
 ) -> None:

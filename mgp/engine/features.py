@@ -5,7 +5,7 @@ from numpy import float32
 
 from mgp.engine.bounds import find_bounds
 from mgp.engine.interpreter import ARITY, child, forward, free_parameters, is_fixed, link
-from mgp.engine.jit import lean
+from mgp.engine.jit import refcount_free
 from mgp.engine.vectors import peak, scale, standardise
 from mgp.engine.workspace import Record, Table, Tape
 from mgp.program.primitives import LEAF, OPCODES
@@ -15,7 +15,7 @@ _CONSTANT_SIZE = 2  # A constant, and the sum or product that joins it on
 _FREEDOM_OF_A_NODE = 0.5  # Choosing a node fits the data too, though less than tuning a weight does.
 
 
-@lean
+@refcount_free
 def _count(program: np.ndarray, tape: Tape, sizes: np.ndarray, summary: Record) -> None:
     """Estimate the nodes that the tree adds to the final formula, and its degrees of freedom."""
     ends, bounds = tape.ends, tape.values
@@ -34,7 +34,7 @@ def _count(program: np.ndarray, tape: Tape, sizes: np.ndarray, summary: Record) 
             summary.freedom += weight + offset
 
 
-@lean
+@refcount_free
 def write_feature(
     tree: np.ndarray, table: Table, tape: Tape, box: np.ndarray, sizes: np.ndarray, column: np.ndarray, summary: Record
 ) -> None:

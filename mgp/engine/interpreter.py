@@ -4,7 +4,7 @@ import numpy as np
 from numpy import float32
 
 from mgp.engine.codegen import apply, chain
-from mgp.engine.jit import lean
+from mgp.engine.jit import refcount_free
 from mgp.engine.vectors import add_scaled, fill, scale
 from mgp.engine.workspace import Record, Tape
 from mgp.program.primitives import ARGUMENT, FIXED, LEAF, PRIMITIVES, Edge
@@ -15,7 +15,7 @@ WEIGHT, OFFSET = int(Edge.WEIGHT), int(Edge.OFFSET)
 NONLINEAR = np.array([[*primitive.nonlinear, Edge.NONE, Edge.NONE][:2] for primitive in PRIMITIVES], np.int64)
 
 
-@lean
+@refcount_free
 def link(program: np.ndarray, ends: np.ndarray) -> int:
     """Note where each subtree ends, and count the trees. Every other pass needs this first."""
     trees = 0
@@ -28,26 +28,26 @@ def link(program: np.ndarray, ends: np.ndarray) -> int:
     return trees
 
 
-@lean
+@refcount_free
 def child(program: np.ndarray, ends: np.ndarray, node: int, position: int) -> int:
     """Return the node's first or second argument. The second argument of a unary node is its first again."""
     return ends[node + 1] if position and ARITY[program[node].opcode] == 2 else node + 1
 
 
-@lean
+@refcount_free
 def argument(program: np.ndarray, ends: np.ndarray, node: int) -> int:
     """Return the node that a leaf in the body of a user's primitive reads."""
     first = node + program[node].column // 2
     return ends[first] if program[node].column % 2 else first
 
 
-@lean
+@refcount_free
 def is_fixed(instruction: Record) -> bool:
     """Say whether the edge above this node belongs to the definition of a user's primitive."""
     return instruction.opcode == ARGUMENT or (instruction.opcode != LEAF and instruction.column == FIXED)
 
 
-@lean
+@refcount_free
 def free_parameters(program: np.ndarray, ends: np.ndarray, node: int, position: int) -> tuple[bool, bool]:
     """Say whether the weight and the offset of one edge are tuned. An offset of exactly zero is absent."""
     edge = program[child(program, ends, node, position)]
@@ -55,7 +55,7 @@ def free_parameters(program: np.ndarray, ends: np.ndarray, node: int, position: 
     return nonlinear & WEIGHT != 0, nonlinear & OFFSET != 0 and edge.offset != 0
 
 
-@lean
+@refcount_free
 def forward(program: np.ndarray, inputs: np.ndarray, first_row: int, rows: int, tape: Tape) -> None:
     """Fill `tape.values` for `rows` rows of the inputs."""
     values = tape.values
@@ -73,7 +73,7 @@ def forward(program: np.ndarray, inputs: np.ndarray, first_row: int, rows: int, 
         apply(program[node].opcode, arguments, values[node, :rows])
 
 
-@lean
+@refcount_free
 def backward(program: np.ndarray, rows: int, tape: Tape) -> None:
     """Carry the adjoints that the caller put at the roots down to every other node."""
     values, adjoints = tape.values, tape.adjoints
@@ -91,7 +91,7 @@ def backward(program: np.ndarray, rows: int, tape: Tape) -> None:
                 fill(float32(0), out)
 
 
-@lean
+@refcount_free
 def clear_root_edges(program: np.ndarray, ends: np.ndarray) -> None:
     """A root has no parent, and the linear model supplies its scale."""
     root = 0

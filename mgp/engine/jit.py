@@ -36,7 +36,7 @@ _HELPER_OPTIONS: dict[str, Any] = _OPTIONS | {
     "no_cfunc_wrapper": True,
     "pipeline_class": LinkOnly,
 }
-_LEAN_OPTIONS: dict[str, Any] = _HELPER_OPTIONS | {"_nrt": False}
+_REFCOUNT_FREE_OPTIONS: dict[str, Any] = _HELPER_OPTIONS | {"_nrt": False}
 _IMPORT = re.compile(r"^\s*(?:from|import) (mgp[\w.]*)(?: import (\([^)]*\)|.*))?", re.MULTILINE)
 _PACKAGE = Path(__file__).parents[1]
 
@@ -58,30 +58,25 @@ def helper(function: Function) -> Function:
     return _for_kernels(function, **_HELPER_OPTIONS)
 
 
-def lean(function: Function) -> Function:
+def refcount_free(function: Function) -> Function:
     """Compile a helper that neither makes nor returns arrays, without the cost of counting references to them."""
-    return _for_kernels(function, **_LEAN_OPTIONS)
+    return _for_kernels(function, **_REFCOUNT_FREE_OPTIONS)
 
 
-def portable(function: Function) -> Function:
-    """Make a function `lean` where compiled code calls it, and leave it plain Python where Python does."""
-    return register_jitable(**_LEAN_OPTIONS)(function)
+def python_callable(function: Function) -> Function:
+    """Make a function `refcount_free` in compiled code, and leave it plain Python where Python calls it."""
+    return register_jitable(**_REFCOUNT_FREE_OPTIONS)(function)
 
 
 def inlined(function: Function) -> Function:
-    """Make a `portable` function melt into its caller, where passing its tuples would cost more than its work."""
-    return register_jitable(**_LEAN_OPTIONS, forceinline=True)(function)
+    """Inline a `python_callable` function, so that the loop around it vectorises or no tuples are passed."""
+    return register_jitable(**_REFCOUNT_FREE_OPTIONS, forceinline=True)(function)
 
 
 def reduction(function: Function) -> Function:
-    """Compile a `lean` helper whose sums may be reordered, which vector instructions need."""
-    options: dict[str, Any] = _LEAN_OPTIONS | {"fastmath": {"contract", "reassoc", "nsz"}}
+    """Compile a `refcount_free` helper whose sums may be reordered, which vector instructions need."""
+    options: dict[str, Any] = _REFCOUNT_FREE_OPTIONS | {"fastmath": {"contract", "reassoc", "nsz"}}
     return _for_kernels(function, **options)
-
-
-def scalar(function: Function) -> Function:
-    """Compile a function of numbers that always melts into the loop that calls it, so that the loop vectorises."""
-    return _for_kernels(function, **_HELPER_OPTIONS, forceinline=True)
 
 
 class Kernel:
@@ -131,8 +126,8 @@ def kernel(*argument_types: Any) -> Callable[[Callable[..., Any]], Kernel]:
     return lambda function: Kernel(function, argument_types)
 
 
-def lean_kernel(signature: Any) -> Callable[[Callable[..., Any]], Kernel]:
-    """Make a kernel with this whole signature that, like a `lean` helper, neither makes nor returns arrays."""
+def refcount_free_kernel(signature: Any) -> Callable[[Callable[..., Any]], Kernel]:
+    """Make a kernel with this whole signature that neither makes nor returns arrays."""
     return lambda function: Kernel(function, signature, _nrt=False)
 
 

@@ -6,7 +6,7 @@ import numpy as np
 from numpy import float32
 
 from mgp.engine.interpreter import ARITY, backward, child, clear_root_edges, forward, free_parameters, link
-from mgp.engine.jit import helper, lean
+from mgp.engine.jit import helper, refcount_free
 from mgp.engine.linear import RIDGE, explained, extend_gram, find_residuals, project, solve
 from mgp.engine.vectors import fill, multiply, scale, standardise
 from mgp.engine.workspace import Table, Tape
@@ -29,7 +29,7 @@ class _System(NamedTuple):
     solution: np.ndarray
 
 
-@lean
+@refcount_free
 def _list_parameters(program: np.ndarray, ends: np.ndarray, feature: int, parameters: np.ndarray) -> int:
     count, next_root = 0, ends[0]
     for node in range(program.size):
@@ -45,7 +45,7 @@ def _list_parameters(program: np.ndarray, ends: np.ndarray, feature: int, parame
     return count
 
 
-@lean
+@refcount_free
 def _move(program: np.ndarray, parameters: np.ndarray, step: np.ndarray, length: float) -> None:
     for index in range(parameters.size):
         parameter = parameters[index]
@@ -56,7 +56,7 @@ def _move(program: np.ndarray, parameters: np.ndarray, step: np.ndarray, length:
             program[parameter.node].offset = value
 
 
-@lean
+@refcount_free
 def _write_features(
     program: np.ndarray, table: Table, tape: Tape, columns: np.ndarray, slots: np.ndarray, spreads: np.ndarray
 ) -> None:
@@ -69,7 +69,7 @@ def _write_features(
         root = tape.ends[root]
 
 
-@lean
+@refcount_free
 def _write_slopes(
     program: np.ndarray, parameters: np.ndarray, weights: np.ndarray, tape: Tape, spreads: np.ndarray, out: np.ndarray
 ) -> None:
@@ -91,7 +91,7 @@ def _write_slopes(
         parameter.spread = standardise(out[index], weights)[1] / feature_spread if feature_spread else 0.0
 
 
-@lean
+@refcount_free
 def _reduce(linear: _System, parameters: np.ndarray, reduced: np.ndarray) -> None:
     """Write the Gauss-Newton equations of the parameters, once the features have explained all that they can."""
     gram, factor, coefficients = linear
@@ -115,7 +115,7 @@ def _reduce(linear: _System, parameters: np.ndarray, reduced: np.ndarray) -> Non
             )
 
 
-@lean
+@refcount_free
 def _damped_step(reduced: np.ndarray, damping: float, noise: float, damped: _System) -> float:
     """Solve for the step, and return the fall in error that it promises."""
     count = len(damped.solution)

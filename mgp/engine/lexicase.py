@@ -7,7 +7,7 @@ from numba import types
 from numpy import uint64
 
 from mgp.engine.bits import WORD, count_bits, lowest_bit, pack
-from mgp.engine.jit import FLOAT_ROWS, FLOATS, INDICES, kernel, lean
+from mgp.engine.jit import FLOAT_ROWS, FLOATS, INDICES, kernel, refcount_free
 from mgp.engine.splitmix import below
 
 _WORST = np.finfo(np.float32).max / 4  # Leaves room to add ε.
@@ -50,7 +50,7 @@ def _prepare(errors: np.ndarray) -> _Cases:
     return _Cases(by_case, epsilon, pack(is_best), pack(by_case <= least + epsilon[:, None]), is_pass_or_fail)
 
 
-@lean
+@refcount_free
 def _overlap(first: np.ndarray, second: np.ndarray) -> bool:
     shared = uint64(0)
     for word in range(first.size):
@@ -58,7 +58,7 @@ def _overlap(first: np.ndarray, second: np.ndarray) -> bool:
     return shared != 0
 
 
-@lean
+@refcount_free
 def _keep_members(pool: np.ndarray, members: np.ndarray) -> int:
     kept = 0
     for word in range(pool.size):
@@ -67,7 +67,7 @@ def _keep_members(pool: np.ndarray, members: np.ndarray) -> int:
     return kept
 
 
-@lean
+@refcount_free
 def _list_members(pool: np.ndarray, out: np.ndarray) -> int:
     count = 0
     for word in range(pool.size):
@@ -79,7 +79,7 @@ def _list_members(pool: np.ndarray, out: np.ndarray) -> int:
     return count
 
 
-@lean
+@refcount_free
 def _keep_near_best(errors: np.ndarray, epsilon: float, pool: np.ndarray) -> int:
     """Move those within ε of the pool's best to its front, and count them."""
     best = errors[pool[0]]
@@ -92,7 +92,7 @@ def _keep_near_best(errors: np.ndarray, epsilon: float, pool: np.ndarray) -> int
     return kept
 
 
-@lean
+@refcount_free
 def _pick(cases: _Cases, order: np.ndarray, pool: np.ndarray, listed: np.ndarray, state: np.ndarray) -> int:
     """Filter the set `pool` by each case in turn, and draw one of those that are left.
 

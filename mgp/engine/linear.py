@@ -7,7 +7,7 @@ and only their lower triangles are filled.
 import numpy as np
 from numpy import float32
 
-from mgp.engine.jit import lean, reduction
+from mgp.engine.jit import reduction, refcount_free
 from mgp.engine.vectors import add_scaled, mean_square, scale
 
 RIDGE = 1e-6
@@ -32,7 +32,7 @@ def _four_products(
     return with_a, with_b, with_c, with_d
 
 
-@lean
+@refcount_free
 def extend_gram(columns: np.ndarray, slots: np.ndarray, weights: np.ndarray, first: int, gram: np.ndarray) -> None:
     """Fill the rows of `gram` from `first` on."""
     for row in range(first, slots.size):
@@ -43,7 +43,7 @@ def extend_gram(columns: np.ndarray, slots: np.ndarray, weights: np.ndarray, fir
                 gram[row, other] = products[other - start]
 
 
-@lean
+@refcount_free
 def project(gram: np.ndarray, targets: int, row: int, stop: int, factor: np.ndarray) -> None:
     """Write to ``factor[row]`` that column's coordinates in the orthonormal basis of the features before `stop`."""
     for feature in range(targets, stop):
@@ -51,7 +51,7 @@ def project(gram: np.ndarray, targets: int, row: int, stop: int, factor: np.ndar
         factor[row, feature] = rest / factor[feature, feature]
 
 
-@lean
+@refcount_free
 def explained(factor: np.ndarray, targets: int, stop: int, first: int, second: int) -> float:
     """Return the part of two columns' inner product that the features before `stop` account for."""
     total = 0.0
@@ -60,7 +60,7 @@ def explained(factor: np.ndarray, targets: int, stop: int, first: int, second: i
     return total
 
 
-@lean
+@refcount_free
 def solve(gram: np.ndarray, targets: int, ridge: float, factor: np.ndarray, coefficients: np.ndarray) -> None:
     """Fit `coefficients` (features, targets) by Cholesky's method. A dependent feature gets exactly zero.
 
@@ -84,7 +84,7 @@ def solve(gram: np.ndarray, targets: int, ridge: float, factor: np.ndarray, coef
             coefficients[feature - targets, target] = rest / factor[feature, feature]
 
 
-@lean
+@refcount_free
 def find_residuals(
     columns: np.ndarray, slots: np.ndarray, weights: np.ndarray, coefficients: np.ndarray, residuals: np.ndarray
 ) -> float:

@@ -5,7 +5,7 @@ import math
 import numpy as np
 from numba import types
 
-from mgp.engine.jit import DOUBLE_ROWS, helper, kernel, lean, reduction
+from mgp.engine.jit import DOUBLE_ROWS, helper, kernel, reduction, refcount_free
 from mgp.engine.power_products import (
     EXP,
     LOG,
@@ -38,7 +38,7 @@ def _dot(first: np.ndarray, second: np.ndarray, length: int) -> float:
     return total
 
 
-@lean
+@refcount_free
 def _project(jacobian: np.ndarray, misfit: np.ndarray, out: np.ndarray) -> None:
     for index in range(len(out)):
         out[index] = _dot(jacobian[index], misfit, len(misfit))
@@ -56,7 +56,7 @@ def _free_places(program: Program) -> np.ndarray:
     return places[:count]
 
 
-@lean
+@refcount_free
 def _write_gram(jacobian: np.ndarray, places: np.ndarray, constraint: np.ndarray, gram: np.ndarray) -> None:
     """Write the lower triangle, with a stiff penalty on any step that would change a term's dimension."""
     for first in range(len(places)):
@@ -74,7 +74,7 @@ def _write_gram(jacobian: np.ndarray, places: np.ndarray, constraint: np.ndarray
         start = max(end, start + 1)
 
 
-@lean
+@refcount_free
 def _pin_idle_coefficients(program: Program, places: np.ndarray, gram: np.ndarray) -> None:
     """Hold still each coefficient whose slope is only rounding error, as that of π is in cos(πn). It would leap."""
     for index in range(len(places)):
@@ -83,7 +83,7 @@ def _pin_idle_coefficients(program: Program, places: np.ndarray, gram: np.ndarra
             gram[index, index] = 1 / (_NO_EFFECT * value * value)
 
 
-@lean
+@refcount_free
 def _cholesky(gram: np.ndarray, damping: float, lower: np.ndarray) -> None:
     for row in range(len(gram)):
         for column in range(row):
@@ -92,13 +92,13 @@ def _cholesky(gram: np.ndarray, damping: float, lower: np.ndarray) -> None:
         lower[row, row] = math.sqrt(max(rest, 0.0) + damping * gram[row, row] + 1e-290)
 
 
-@lean
+@refcount_free
 def _solve_lower(lower: np.ndarray, vector: np.ndarray) -> None:
     for row in range(len(vector)):
         vector[row] = (vector[row] - _dot(lower[row], vector, row)) / lower[row, row]
 
 
-@lean
+@refcount_free
 def _solve_upper(lower: np.ndarray, vector: np.ndarray) -> None:
     for row in range(len(vector) - 1, -1, -1):
         vector[row] /= lower[row, row]
@@ -106,7 +106,7 @@ def _solve_upper(lower: np.ndarray, vector: np.ndarray) -> None:
             vector[column] -= lower[row, column] * vector[row]
 
 
-@lean
+@refcount_free
 def _moves_in_logs(program: Program, node: int) -> bool:
     """Say whether a coefficient is best moved in logs: it is inside one, or makes up for an exponent below it."""
     if program.functions[node - 1] == LOG and program.ends[node - 1] == program.ends[node]:
@@ -119,7 +119,7 @@ def _moves_in_logs(program: Program, node: int) -> bool:
     return False
 
 
-@lean
+@refcount_free
 def _move(program: Program, sample: Sample, places: np.ndarray, step: np.ndarray) -> None:
     numbers = program.numbers
     for index in range(len(places)):
@@ -132,7 +132,7 @@ def _move(program: Program, sample: Sample, places: np.ndarray, step: np.ndarray
             numbers[node, 0] *= math.exp(-step[index] * sample.centres[slot - 1])
 
 
-@lean
+@refcount_free
 def _copy(source: np.ndarray, out: np.ndarray) -> None:
     for row in range(source.shape[0]):
         for column in range(source.shape[1]):
@@ -200,7 +200,7 @@ def _inverse(gram: np.ndarray) -> np.ndarray:
     return inverse
 
 
-@lean
+@refcount_free
 def _rounded(exponent: float, parity: int, stiffness: float, evidence: float, real_price: float) -> float:
     """Return the value with the least price plus loss of likelihood, or NaN if it is best left as a real number.
 
@@ -216,7 +216,7 @@ def _rounded(exponent: float, parity: int, stiffness: float, evidence: float, re
     return best
 
 
-@lean
+@refcount_free
 def _parity(program: Program, sample: Sample, node: int, slot: int) -> int:
     if slot:
         for sign in sample.signs[slot - 1]:

@@ -12,7 +12,7 @@ import numpy as np
 from numba import types
 
 from mgp.engine import lane_math
-from mgp.engine.jit import DOUBLE_ROWS, DOUBLES, INDICES, helper, kernel, lean
+from mgp.engine.jit import DOUBLE_ROWS, DOUBLES, INDICES, helper, kernel, refcount_free
 from mgp.engine.lanes import BLOCK_ROWS, block_switch
 
 FUNCTIONS = ("term", "sum", "exp", "log", "sin", "cos", "tanh", "asin", "acos", "atan", "abs", "relu")
@@ -64,13 +64,13 @@ SAMPLE = types.NamedTuple((DOUBLE_ROWS, DOUBLE_ROWS, DOUBLES, DOUBLES, DOUBLES, 
 _on_block = block_switch({EXP: lane_math.exp, LOG: lane_math.log, SIN: lane_math.sin, COS: lane_math.cos})
 
 
-@lean
+@refcount_free
 def _vectorised(function: int, source: np.ndarray, out: np.ndarray) -> None:
     for start in range(0, len(out), BLOCK_ROWS):
         _on_block(function, source[start:], source[start:], out[start:])
 
 
-@lean
+@refcount_free
 def _power_product(program: Program, node: int, sample: Sample, out: np.ndarray) -> None:
     rows, is_constant = range(len(out)), True
     out[:] = 0.0
@@ -91,7 +91,7 @@ def _power_product(program: Program, node: int, sample: Sample, out: np.ndarray)
                 out[row] *= signs[row]
 
 
-@lean
+@refcount_free
 def _apply(function: int, argument: np.ndarray, out: np.ndarray) -> None:
     rows = range(len(out))
     if function == SUM:
@@ -116,7 +116,7 @@ def _apply(function: int, argument: np.ndarray, out: np.ndarray) -> None:
             out[row] = 0.0 if function == RELU and argument[row] < 0 else abs(argument[row])
 
 
-@lean
+@refcount_free
 def _slope(function: int, argument: np.ndarray, value: np.ndarray, out: np.ndarray) -> None:
     rows = range(len(out))
     if function == SUM:
@@ -145,7 +145,7 @@ def _slope(function: int, argument: np.ndarray, value: np.ndarray, out: np.ndarr
             out[row] = value[row] / argument[row] if value[row] != 0 else 0.0
 
 
-@lean
+@refcount_free
 def _raise(base: np.ndarray, power: float, out: np.ndarray) -> None:
     rows = range(len(out))
     if power % 0.5 != 0 or abs(power) > 8:
@@ -172,7 +172,7 @@ def new_trace(program: Program, sample: Sample) -> Trace:
     return Trace(space[0], space[1], space[2], space[3])
 
 
-@lean
+@refcount_free
 def forward(program: Program, sample: Sample, trace: Trace, is_first: bool | np.bool_) -> None:
     """Fill in the trace, but for its adjoints. After the first pass, power products with fixed exponents are kept."""
     rows = range(len(sample.target))
@@ -204,7 +204,7 @@ def forward(program: Program, sample: Sample, trace: Trace, is_first: bool | np.
             _raise(trace.bases[node], number, value)
 
 
-@lean
+@refcount_free
 def residuals(output: np.ndarray, sample: Sample, out: np.ndarray) -> None:
     """Write the scaled differences of target and output, both compressed by ``asinh(value / knee)``."""
     rows = range(len(out))
@@ -220,7 +220,7 @@ def residuals(output: np.ndarray, sample: Sample, out: np.ndarray) -> None:
         out[row] = (sample.target[row] - math.copysign(out[row], output[row])) * sample.scales[row]
 
 
-@lean
+@refcount_free
 def _times_children(program: Program, trace: Trace, node: int, skipped: int, out: np.ndarray) -> None:
     child = node + 1
     while child < program.ends[node]:
@@ -231,7 +231,7 @@ def _times_children(program: Program, trace: Trace, node: int, skipped: int, out
         child = program.ends[child]
 
 
-@lean
+@refcount_free
 def _backward(program: Program, sample: Sample, trace: Trace) -> None:
     rows, output, root = range(len(sample.target)), trace.values[0], trace.adjoints[0]
     for row in rows:
@@ -260,7 +260,7 @@ def _backward(program: Program, sample: Sample, trace: Trace) -> None:
             child = program.ends[child]
 
 
-@lean
+@refcount_free
 def differentiate(program: Program, sample: Sample, trace: Trace, jacobian: np.ndarray) -> None:
     """After `forward`, write the adjoints, and a row of `jacobian` for each free number."""
     _backward(program, sample, trace)

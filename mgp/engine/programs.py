@@ -6,13 +6,13 @@ A user's primitive takes up several instructions. They are its head, which for a
 import numpy as np
 
 from mgp.engine.interpreter import ARITY, is_fixed
-from mgp.engine.jit import helper, lean
+from mgp.engine.jit import helper, refcount_free
 from mgp.program.primitives import INSTRUCTION, LEAF
 
 Nodes = np.ndarray  # One subtree, or one head
 
 
-@lean
+@refcount_free
 def end_of(program: np.ndarray, start: int) -> int:
     """Return the index after the subtree that is rooted at `start`."""
     unfilled = 1
@@ -22,7 +22,7 @@ def end_of(program: np.ndarray, start: int) -> int:
     return start
 
 
-@lean
+@refcount_free
 def tree_count(program: np.ndarray) -> int:
     count = 0
     for instruction in program:
@@ -30,7 +30,7 @@ def tree_count(program: np.ndarray) -> int:
     return count
 
 
-@lean
+@refcount_free
 def node_count(program: np.ndarray) -> int:
     count = 0
     for instruction in program:
@@ -38,7 +38,7 @@ def node_count(program: np.ndarray) -> int:
     return count
 
 
-@lean
+@refcount_free
 def start_of(program: np.ndarray, tree: int) -> int:
     start = 0
     for _ in range(tree):
@@ -46,7 +46,7 @@ def start_of(program: np.ndarray, tree: int) -> int:
     return start
 
 
-@lean
+@refcount_free
 def head_size(nodes: Nodes) -> int:
     size = 1
     while size < nodes.size and is_fixed(nodes[size]):
@@ -54,7 +54,7 @@ def head_size(nodes: Nodes) -> int:
     return size
 
 
-@lean
+@refcount_free
 def arity(nodes: Nodes) -> int:
     return 1 - tree_count(nodes[: head_size(nodes)])
 

@@ -5,7 +5,7 @@ and slower to compile. A reference is one pointer, and compiled code may also as
 """
 
 from dataclasses import fields
-from typing import Any
+from typing import Any, cast
 
 from numba import types
 from numba.experimental import structref
@@ -33,16 +33,18 @@ class Reference(structref.StructRefProxy):
 structref.define_boxing(ReferenceType, Reference)
 
 
-@intrinsic
-def refer_to(typing_context: Any, contents: Any, reference_type: Any) -> Any:
-    """In compiled code, ``refer_to(contents, reference_type)`` makes a reference to a tuple of fields."""
-    kind = reference_type.instance_type
+def _refer_to(typing_context: Any, contents: Any, reference_type: Any) -> Any:
+    kind, new = reference_type.instance_type, cast(Any, structref.new)
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        reference = context.compile_internal(builder, lambda: structref.new(kind), kind(), ())
+        reference = context.compile_internal(builder, lambda: new(kind), kind(), ())
         for place, (name, field) in enumerate(kind.field_dict.items()):
             assign = context.get_setattr(name, types.void(kind, field))
             assign(builder, (reference, builder.extract_value(arguments[0], place)))
         return reference
 
     return kind(contents, reference_type), emit
+
+
+# In compiled code, ``refer_to(contents, reference_type)`` makes a reference to a tuple of fields.
+refer_to: Any = intrinsic(_refer_to)

@@ -7,7 +7,7 @@ from numba import types
 from numpy import float32
 
 from mgp.engine.columns import ENGINE, Engine
-from mgp.engine.jit import FLOAT_ROWS, FLOATS, INDICES, helper, kernel, lean
+from mgp.engine.jit import FLOAT_ROWS, FLOATS, INDICES, helper, kernel, refcount_free
 from mgp.engine.linear import RIDGE, extend_gram, find_residuals, solve
 from mgp.engine.vectors import add_scaled, dot, fill, scale, standardise
 from mgp.engine.workspace import Table
@@ -15,7 +15,7 @@ from mgp.engine.workspace import Table
 _LEAST_SHARE_LEFT = float32(1e-3)
 
 
-@lean
+@refcount_free
 def _leave_one_out(
     columns: np.ndarray, features: np.ndarray, factor: np.ndarray, table: Table, spare: np.ndarray, errors: np.ndarray
 ) -> None:

@@ -5,7 +5,7 @@ from numpy import float32
 
 from mgp.engine.columns import Engine, slots_of, tape_for
 from mgp.engine.interpreter import backward, forward, link
-from mgp.engine.jit import helper, lean, reduction
+from mgp.engine.jit import helper, reduction, refcount_free
 from mgp.engine.linear import extend_gram, find_residuals
 from mgp.engine.programs import tree_at
 from mgp.engine.splitmix import below, uniform
@@ -35,7 +35,7 @@ def _match(
     return covariance, square - mean * mean
 
 
-@lean
+@refcount_free
 def _sensitivity(program: np.ndarray, node: int, use: int, table: Table, tape: Tape, out: np.ndarray) -> None:
     """Write what a candidate is multiplied by on its way to the feature's output."""
     fill(float32(1), out)

@@ -7,7 +7,7 @@ diagonal minus that of the inverse. The rest of the matrix holds what the swept 
 import numpy as np
 
 from mgp.engine.factors import Rules
-from mgp.engine.jit import helper, lean
+from mgp.engine.jit import helper, refcount_free
 from mgp.engine.vectors import add_scaled
 
 LEAST_RIDGE = 2e-6  # A Gram matrix of float32 columns is good to about this.
@@ -26,7 +26,7 @@ def write_gram(columns: np.ndarray, first: int, stop: int, gram: np.ndarray) -> 
                 gram[row, other] = gram[other, row] = products[row - start, other]
 
 
-@lean
+@refcount_free
 def sweep(matrix: np.ndarray, pivot: int, entering: bool) -> None:
     """Bring a column into the regression, or take it out again."""
     inverse = 1 / (max(matrix[pivot, pivot], LEAST_RIDGE / 4) if entering else matrix[pivot, pivot])
@@ -52,7 +52,7 @@ def regress(gram: np.ndarray, stop: int, targets: int, summaries: np.ndarray) ->
     return swept
 
 
-@lean
+@refcount_free
 def error_of(swept: np.ndarray, targets: int) -> float:
     """Return the mean squared error, with the ridges' penalty."""
     total = 0.0
@@ -61,7 +61,7 @@ def error_of(swept: np.ndarray, targets: int) -> float:
     return max(total / targets, LEAST_RIDGE)
 
 
-@lean
+@refcount_free
 def mean_square(swept: np.ndarray, targets: int, row: int) -> float:
     """Return the mean, over the targets, of a row's squared entries."""
     total = 0.0
@@ -70,21 +70,21 @@ def mean_square(swept: np.ndarray, targets: int, row: int) -> float:
     return total / targets
 
 
-@lean
+@refcount_free
 def gain_of(swept: np.ndarray, targets: int, row: int, observations: float) -> float:
     """Return the log-likelihood that a term brings, whether it is swept in already or not."""
     change, error = mean_square(swept, targets, row) / swept[row, row], error_of(swept, targets)
     return observations * targets / 2 * abs(np.log(max(1 - change / error, 1e-9)))
 
 
-@lean
+@refcount_free
 def extrapolation_risk(swept: np.ndarray, targets: int, row: int, excess: float, rules: Rules) -> float:
     """Return the log-likelihood to be lost where a term, swept in or not, goes on growing beyond the training rows."""
     square = mean_square(swept, targets, row) / (swept[row, row] ** 2 if swept[row, row] > 0 else 1.0)
     return rules.extrapolation_price * np.log1p(square * excess * excess / error_of(swept, targets))
 
 
-@lean
+@refcount_free
 def prior_share(peak: float, rules: Rules) -> float:
     """Return a term's prior variance over the usual one. A rare category or a long tail is expected to explain less."""
     return min(1.0, _USUAL_PEAK / peak) ** rules.peak_power
@@ -122,7 +122,7 @@ def shrink(gram: np.ndarray, targets: int, summaries: np.ndarray, rules: Rules) 
     return swept
 
 
-@lean
+@refcount_free
 def repeats(gram: np.ndarray, targets: int, row: int, summaries: np.ndarray) -> bool:
     """Say whether a column is one of these terms again, which a ridge would take for an improvement."""
     closest = 0.0

@@ -19,7 +19,7 @@ from mgp.engine.factors import (
     write_slope,
     write_term,
 )
-from mgp.engine.jit import FLOAT_ROWS, FLOATS, helper, kernel, lean
+from mgp.engine.jit import FLOAT_ROWS, FLOATS, helper, kernel, refcount_free
 from mgp.engine.sweeping import (
     error_of,
     extrapolation_risk,
@@ -57,7 +57,7 @@ def _list_parameters(terms: np.ndarray, first: int) -> np.ndarray:
     return parameters[:count]
 
 
-@lean
+@refcount_free
 def _write_derivative(
     term: np.ndarray, place: int, kind: int, sample: Sample, factors: np.ndarray, column: np.ndarray, out: np.ndarray
 ) -> None:
@@ -141,7 +141,7 @@ def _step(system: np.ndarray, damping: float, noise: float, parameters: np.ndarr
     return -damped[0, 0] / 2
 
 
-@lean
+@refcount_free
 def _copy_terms(terms: np.ndarray, out: np.ndarray) -> None:
     for term in range(len(terms)):
         for place in range(MOST_FACTORS):
@@ -182,7 +182,7 @@ def _tune(
     return gram
 
 
-@lean
+@refcount_free
 def _weakest(swept: np.ndarray, targets: int, summaries: np.ndarray, rules: Rules, strictness: float) -> int:
     """Write each term's gain. Return a term of the wrong sign, or the one furthest short of its price, or else -1."""
     weakest, least = -1, 0.0

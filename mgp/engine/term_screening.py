@@ -30,7 +30,7 @@ from mgp.engine.factors import (
     write_shape,
     write_term,
 )
-from mgp.engine.jit import FLOAT_ROWS, INDICES, helper, kernel, lean, reduction
+from mgp.engine.jit import FLOAT_ROWS, INDICES, helper, kernel, reduction, refcount_free
 from mgp.engine.splitmix import below, uniform
 from mgp.engine.sweeping import (
     LEAST_RIDGE,
@@ -82,7 +82,7 @@ MENU = types.NamedTuple([TERMS, FLOAT_ROWS], Menu)
 REQUEST = types.NamedTuple([TERMS, INDICES, types.int64, types.int64, types.int64], Request)
 
 
-@lean
+@refcount_free
 def _fill_histogram(bins: np.ndarray, gradient: np.ndarray, hessian: np.ndarray, histogram: _Histogram) -> float:
     """Sum the rows into bins, scaled to a parent of unit length. Returns the parent's own coefficient."""
     gradients, hessians = histogram
@@ -111,7 +111,7 @@ def _moments(values: np.ndarray, histogram: _Histogram) -> tuple[float32, float3
     return covariance, mean, square - mean * mean + float32(1e-5) * square + float32(1e-20)
 
 
-@lean
+@refcount_free
 def _best_shape(
     factors: np.ndarray, shapes: np.ndarray, histogram: _Histogram, parent: float, state: np.ndarray, out: Record
 ) -> float:
@@ -128,7 +128,7 @@ def _best_shape(
     return best
 
 
-@lean
+@refcount_free
 def _best_group(histogram: _Histogram, levels: int, most: int, level_cost: float, rules: Rules, out: Record) -> float:
     """Write the best group of up to `most` levels, and return the error that it would remove, less its levels' cost.
 
@@ -154,7 +154,7 @@ def _best_group(histogram: _Histogram, levels: int, most: int, level_cost: float
     return best
 
 
-@lean
+@refcount_free
 def _may_extend(parent: np.ndarray, source: int, sample: Sample) -> bool:
     """A term reads an input once, at most `MOST_FACTORS` columns, and at most one category."""
     columns = sample.inputs[source].columns
@@ -223,7 +223,7 @@ def _shortlist(request: Request, factors: np.ndarray, merits: np.ndarray) -> np.
     return terms
 
 
-@lean
+@refcount_free
 def _best_addition(
     swept: np.ndarray, targets: int, candidates: np.ndarray, nodes: int, rules: Rules
 ) -> tuple[int, float]:

@@ -9,7 +9,7 @@ import math
 import numpy as np
 from numpy import float32, int32
 
-from mgp.engine.jit import scalar
+from mgp.engine.jit import inlined
 
 _HALF, _ONE, _TWO = float32(0.5), float32(1), float32(2)
 _INFINITY, _NAN = float32(np.inf), float32(np.nan)
@@ -30,7 +30,7 @@ _ATANH_SERIES = tuple(float32(1 / power) for power in (9, 7, 5, 3, 1))
 _TANH_SERIES = tuple(float32(term) for term in (62 / 2835, -17 / 315, 2 / 15, -1 / 3, 1))
 
 
-@scalar
+@inlined
 def _polynomial(coefficients: tuple[float32, ...], x: float32) -> float32:
     total = coefficients[0]
     for coefficient in coefficients[1:]:
@@ -38,7 +38,7 @@ def _polynomial(coefficients: tuple[float32, ...], x: float32) -> float32:
     return total
 
 
-@scalar
+@inlined
 def exp(x: float32) -> float32:
     safe = x if abs(x) < _LARGEST_EXPONENT else float32(0)
     doublings = np.floor(safe * float32(1 / math.log(2)) + _HALF)
@@ -48,7 +48,7 @@ def exp(x: float32) -> float32:
     return _polynomial(_EXP_SERIES, rest) * power_of_two if abs(x) < _LARGEST_EXPONENT else extreme
 
 
-@scalar
+@inlined
 def log(x: float32) -> float32:
     bits = float32(x).view(int32)
     exponent = int32(int32(bits - _ROOT_HALF_BITS) >> _MANTISSA_BITS)
@@ -60,7 +60,7 @@ def log(x: float32) -> float32:
     return _NAN if x < 0 else value
 
 
-@scalar
+@inlined
 def _wave(x: float32, phase: float32) -> float32:
     """Return sin(x + phase * π)."""
     half_turns = np.floor(x * float32(1 / math.pi) + phase + _HALF)
@@ -70,30 +70,30 @@ def _wave(x: float32, phase: float32) -> float32:
     return value if abs(x) < _LARGEST_ANGLE else _NAN
 
 
-@scalar
+@inlined
 def sin(x: float32) -> float32:
     return _wave(x, float32(0))
 
 
-@scalar
+@inlined
 def cos(x: float32) -> float32:
     return _wave(x, _HALF)
 
 
-@scalar
+@inlined
 def tanh(x: float32) -> float32:
     near_zero = x * _polynomial(_TANH_SERIES, x * x)  # Where the other form would lose its digits
     elsewhere = _ONE - _TWO / (exp(_TWO * x) + _ONE)
     return near_zero if abs(x) < float32(0.3) else elsewhere
 
 
-@scalar
+@inlined
 def power(base: float32, exponent: float32) -> float32:
     """Return ``base ** exponent`` for a base that is not negative."""
     value = exp(exponent * log(base))
     return _ONE if exponent == 0 else value
 
 
-@scalar
+@inlined
 def maximum(a: float32, b: float32) -> float32:
     return b if (a < b) | (b != b) else a

@@ -3,32 +3,32 @@
 import numpy as np
 from numpy import float32
 
-from mgp.engine.jit import lean, reduction
+from mgp.engine.jit import reduction, refcount_free
 
 # A column whose spread is a smaller part of its mean than this is mostly rounding error.
 _LEAST_RELATIVE_SPREAD = float32(1e-4)
 _LEAST_SPREAD, _MOST_SPREAD = float32(1e-12), float32(1e15)
 
 
-@lean
+@refcount_free
 def fill(value: float32, out: np.ndarray) -> None:
     for row in range(out.size):
         out[row] = value
 
 
-@lean
+@refcount_free
 def scale(factor: float32, column: np.ndarray, out: np.ndarray) -> None:
     for row in range(out.size):
         out[row] = factor * column[row]
 
 
-@lean
+@refcount_free
 def multiply(first: np.ndarray, second: np.ndarray, out: np.ndarray) -> None:
     for row in range(out.size):
         out[row] = first[row] * second[row]
 
 
-@lean
+@refcount_free
 def add_scaled(factor: float32, column: np.ndarray, out: np.ndarray) -> None:
     for row in range(out.size):
         out[row] += factor * column[row]
@@ -50,7 +50,7 @@ def mean_square(column: np.ndarray, centre: float32, weights: np.ndarray) -> flo
     return total
 
 
-@lean
+@refcount_free
 def peak(column: np.ndarray) -> float32:
     """Return the largest magnitude. Magnitudes sort as their bits do, and a maximum of integers vectorises."""
     bits = np.int32(0)
@@ -59,7 +59,7 @@ def peak(column: np.ndarray) -> float32:
     return np.int32(bits).view(float32)
 
 
-@lean
+@refcount_free
 def standardise(column: np.ndarray, weights: np.ndarray) -> tuple[float32, float32]:
     """Standardise in place, and return the mean and spread. A constant or broken column becomes zeros, of spread 0."""
     mean = dot(column, weights)

@@ -16,8 +16,8 @@ class Terms(NamedTuple):
     signs: tuple[int, ...] = ()  # If given, each coefficient keeps this sign; 0 leaves one free
 
     def only(self, kept: Sequence[bool]) -> "Terms":
-        terms, ridges, signs = (compress(each, kept) for each in (self.terms, self.ridges, self.signs))
-        return Terms(tuple(terms), tuple(ridges), self.freedom, tuple(signs))
+        terms, ridges = tuple(compress(self.terms, kept)), tuple(compress(self.ridges, kept))
+        return Terms(terms, ridges, self.freedom, tuple(compress(self.signs, kept)))
 
 
 class Law(NamedTuple):

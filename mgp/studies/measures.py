@@ -57,6 +57,7 @@ _COLUMNS: dict[str, tuple[str, Callable[[Any], Any]]] = {
 
 def run_and_measure(system: Any, problem: Any, seed: int) -> Measures:
     """Run a search. A forecaster is fitted on the earlier days, and scored on the later ones."""
+    scores: dict[str, Any]
     if isinstance(problem, ForecastProblem):
         earlier, later = problem.split()
         result = _as_object(system.run(earlier, seed=seed))

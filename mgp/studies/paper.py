@@ -76,5 +76,6 @@ def regression_systems() -> dict[str, System]:
         "sihc": SIHC(),
     }
     shared = {"functions": FORECAST_SET, "constant_range": (-1, 1), "max_evaluations": 50_000}
-    systems = {name: replace(system, **shared) for name, system in (families | comparison_systems()).items()}
+    families |= comparison_systems()
+    systems = {name: replace(system, **shared) for name, system in families.items()}
     return systems | {"gsgp": GSGP(generations=500), "mrgp": MRGP(generations=50)}

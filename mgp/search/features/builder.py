@@ -165,7 +165,7 @@ def _off_zero(builder: Builder, nodes: Nodes) -> Nodes:
 
 
 @helper
-def _as_argument(builder: Builder, opcode: int, position: int, nodes: Nodes) -> Nodes:
+def _as_argument(builder: Builder, opcode: np.int64, position: int, nodes: Nodes) -> Nodes:
     has_singularity = opcode == DIV if position else opcode in (LOG, _SQRT, POWER)
     if has_singularity:
         return _off_zero(builder, nodes)

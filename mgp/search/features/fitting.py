@@ -6,7 +6,7 @@ import numpy as np
 from numba import types
 
 from mgp.engine.columns import ENGINE, Engine, slots_of, tape_for
-from mgp.engine.jit import DOUBLES, kernel, lean
+from mgp.engine.jit import DOUBLES, kernel, refcount_free
 from mgp.engine.levenberg import tune
 from mgp.engine.programs import end_of, joined, node_count
 from mgp.engine.scoring import Score, score
@@ -28,7 +28,7 @@ class Rules(NamedTuple):
 _RULES = types.NamedTuple([DOUBLES, types.float64, types.int64, types.float64, types.int64], Rules)
 
 
-@lean
+@refcount_free
 def _has_long_tree(program: np.ndarray, most_nodes: np.ndarray) -> bool:
     start = 0
     while start < program.size:

@@ -4,7 +4,7 @@ import numpy as np
 
 from mgp.engine.columns import summary_of
 from mgp.engine.interpreter import is_fixed
-from mgp.engine.jit import helper, lean
+from mgp.engine.jit import helper, refcount_free
 from mgp.engine.programs import (
     argument_at,
     arity,
@@ -100,7 +100,7 @@ def toggle_offset(builder: Builder, site: Site) -> Child:
     return replaced(site, on_edge(site.nodes, float(top.weight), 0.0 if top.offset else normal(builder, 0.3)))
 
 
-@lean
+@refcount_free
 def _strength(coefficients: np.ndarray, feature: int) -> float:
     total = 0.0
     for target in range(coefficients.shape[1]):
