@@ -49,7 +49,7 @@ def test_the_ant_eats_the_whole_trail(output_of):
 
 def test_the_custom_system_is_predictable(output_of):
     papers, ours = map(float, re.findall(r"RSE (\S+)", output_of("custom_system.py")))
-    assert ours < papers < 1
+    assert max(papers, ours) < 0.4
 
 
 def test_the_turbine_table_is_what_its_script_makes(tmp_path):

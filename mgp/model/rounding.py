@@ -72,9 +72,10 @@ def _roundings(fit: Fit, rows: Rows) -> Iterator[tuple[float, dict[str, float]]]
         contrast = np.zeros(len(values))
         contrast[[first, second]] = np.sign(values[[first, second]]) * (1, -1)
         gap, along = contrast @ values, contrast @ root
-        error = math.sqrt(along @ along * dispersion)
+        length = math.hypot(*along)
+        error = length * math.sqrt(dispersion)
         if abs(gap) < _MOST_STANDARD_ERRORS * error and error < abs(values[first]) / _LEAST_SEPARATION:
-            tied = values - root @ along * (gap / (along @ along))
+            tied = values - root @ (along / length) * (gap / length)
             yield _MOST_STANDARD_ERRORS + abs(gap) / error, dict(zip(constants, tied.tolist(), strict=True))
     for place, (name, value) in enumerate(constants.items()):
         if confounded[place]:  # The others can make up for any value.

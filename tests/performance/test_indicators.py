@@ -178,7 +178,7 @@ def test_gates_are_read_from_a_deap_primitive_set():
     pset.addTerminal(1)
     pset.addTerminal(False, name="off")
     pset.renameArguments(ARG0="a")
-    assert (gates := gates_of(SimpleNamespace(pset=pset))) == ("0", "01010011", "1", "10")
+    assert (gates := gates_of(GP(pset=pset))) == ("0", "01010011", "1", "10")
     leaves = [*VARIABLES, 0, 0xFFFF]
     made = {(a & b | ~a & c) & 0xFFFF for a, b, c in product(leaves, repeat=3)}
     assert set(formulas.within(gates, 1)) == made
