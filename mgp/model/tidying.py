@@ -23,7 +23,7 @@ def tidied(law: Expression) -> Expression:
 
 def _with_small_intercept(law: Expression) -> Expression:
     """a·max(x, k) + b → a·max(x - k, 0) + c and a·log(x + k) + b → a·log(x/k + 1) + c, where c is far smaller than b"""
-    constant, terms = as_sum(law)
+    constant, terms = as_sum(law := rebuilt(law, _with_small_intercept))
     for place, (term, coefficient) in enumerate(terms):
         match term:
             case Call("max", (argument, float(knot))) if knot:

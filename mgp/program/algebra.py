@@ -106,7 +106,7 @@ def call(function: str, *args: Expression) -> Expression:
             )
         case "log", (Call("exp", (argument,)),):
             return argument
-        case "log", (Product(((base, exponent),)),) if is_nonnegative(base):
+        case "log", (Product(((base, exponent),)),) if exponent % 2 or is_nonnegative(base):
             return linear([(call("log", base), exponent)])
         case "log", _ if scale > 0 and scale != 1:
             return linear([(call("log", unit), 1.0)], math.log(scale))

@@ -62,11 +62,12 @@ class Choice:
         by_length = sorted(places, key=lambda at: (max(candidates[at].size, tuning.short_enough), self.costs[at]))
         shortest = candidates[next(place for place in by_length if self._is_near(place, tuning.standard_errors))]
         safest = min((at for at in places if not candidates[at].freedom), key=self.costs.__getitem__, default=None)
-        usual = tuning.trust_on_a_curve if len(self._rows.inputs) <= 2 else tuning.trust_on_a_table
-        trust = min(2, usual * self._kurtosis_factor)
-        if shortest.freedom and safest is not None and self._is_near(safest, trust):
-            return candidates[safest]
-        return shortest
+        is_curve = len(self._rows.inputs) <= 2
+        # A curve that is shorter than the straight line, as c·x is, has no room for a pattern that is only chance.
+        if safest is None or not shortest.freedom or (is_curve and shortest.size < candidates[safest].size):
+            return shortest
+        trust = min(2, (tuning.trust_on_a_curve if is_curve else tuning.trust_on_a_table) * self._kurtosis_factor)
+        return candidates[safest] if self._is_near(safest, trust) else shortest
 
     @property
     def rivals(self) -> list[Candidate]:

@@ -50,11 +50,9 @@ def conclude(pool: Pool, finalists: list[Candidate], rows: Rows, settings: Setti
     winner = Choice(finalists, pool.rows, settings.tuning, settings.effort).winner if finalists else choice.winner
     rivals = [] if finalists else rivals_of(winner, choice.rivals)
     seeds = [each for other in (pool.noises[0], noise) for each in pool.candidates(other) if _is_seed(each)]
-    distinct_seeds = {(_shape(each), round(each.training_loss, 6)): each for each in [*seeds, winner]}
-    members = front_of(pool.candidates(noise), [winner, *rivals, *distinct_seeds.values()])
-    if pool.is_curve and noise is not pool.noises[0]:
-        # Short curves are compared by least squares, since their residuals are mostly misfit and not noise.
-        members += _thriftiest(pool.candidates(pool.noises[0]))
+    # Short curves are compared by least squares, since their residuals are mostly misfit and not noise.
+    curves = _thriftiest(pool.candidates(pool.noises[0])) if pool.is_curve else []
+    members = front_of(pool.candidates(noise), [winner, *rivals, *seeds, *curves])
 
     def formula_of(candidate: Candidate) -> Formula:
         fitted_on, optimism = pool.rows, choice.optimism(candidate.freedom, candidate.parameters)
@@ -64,7 +62,7 @@ def conclude(pool: Pool, finalists: list[Candidate], rows: Rows, settings: Setti
                 return _formula(refitted, rows, optimism, True, settings, blank)
         return _formula(candidate, fitted_on, optimism, candidate is winner, settings, blank)
 
-    formulas = {each.expressions: formula_of(each) for each in members}
+    formulas = {each.expressions: formula_of(each) for each in sorted(members, key=lambda each: each is winner)}
     order = sorted(formulas, key=lambda key: formulas[key].size)
     chosen, *others = (order.index(each.expressions) for each in (winner, *rivals))
     return Outcome([formulas[key] for key in order], chosen, tuple(others))
@@ -99,8 +97,9 @@ def _shape(candidate: Candidate) -> tuple[Expression, ...]:
 def front_of(candidates: list[Candidate], wanted: list[Candidate]) -> list[Candidate]:
     """Return the `wanted` candidates, and those that fit better than every smaller one: the best steps, if too many."""
     steps = best_steps([each.size for each in candidates], [each.training_loss for each in candidates])
-    front = [candidates[place] for place in steps]
-    return list({each.expressions: each for each in [*front, *_thriftiest(candidates), *reversed(wanted)]}.values())
+    members = [*(candidates[place] for place in steps), *_thriftiest(candidates), *reversed(wanted)]
+    # One formula may have been entered several times, with constants that differ in their last digits.
+    return list({(_shape(each), each.noise.name, round(each.training_loss, 3)): each for each in members}.values())
 
 
 def _thriftiest(candidates: list[Candidate]) -> list[Candidate]:

@@ -47,6 +47,17 @@ def test_a_noisy_saturation_carries_on_beyond_the_rows():
     assert far == pytest.approx(212, rel=0.03)
 
 
+def test_a_noisy_proportion_has_no_intercept():
+    x = np.linspace(0.1, 2, 24)
+    model = fit(pd.DataFrame({"x": x}), 470 * x + np.random.default_rng(0).normal(0, 170, 24), effort=0.3)
+    assert (model.to_sympy() / sympy.Symbol("x")).is_number
+
+
+def test_a_negative_logarithm_of_a_sum_is_found_under_noise():
+    model = fit(*table("-log(1/a**2 + 1/b)", rows=50, noise=0.003, a=(2, 7), b=(9, 60)), effort=0.5)
+    assert str(model.formula_) == "-log(1/a**2 + 1/b)"
+
+
 def test_a_yearly_cycle_is_found_with_its_frequency_and_phase():
     time = 1920 + np.arange(240) / 12
     y = 49 - 11 * np.cos(2 * np.pi * time - 0.7) + np.random.default_rng(0).normal(0, 2, 240)

@@ -150,6 +150,8 @@ def test_a_new_individual_is_a_law():
         ("2*a + 2", "2*a + 2"),
         ("3*max(a, 1989) - 5677", "3*max(a - 1989, 0) + 290"),
         ("5*log(a + 250) - 5*log(250)", "5*log(0.004*a + 1)"),
+        ("b*(log(a + 250) - log(250))", "b*log(0.004*a + 1)"),
+        ("2*log(1/sqrt(a - b))", "-log(a - b)"),
     ],
 )
 def test_a_law_is_written_as_a_person_would(formula, text):

@@ -34,7 +34,7 @@ from mgp.search.proposal import Law
 
 EXACT = 1e-23  # Errors are floored here, so that the shortest of the exact laws wins.
 NEAR_EXACT = 1e-3
-_FREE_COMPLEXITY = 2.5  # That of c·x, which takes no search
+_FREE_COMPLEXITY, _LEAST_FREEDOM = 2.5, 0.25  # Those of c·x, which takes next to no search
 _MOST_STRUCTURE, _LARGEST_EXPONENT, _HOPELESS = 42, 14, 1e3
 _REAL_PRICE, _NO_ROUNDING = 7.0, -1.0  # In nats, of leaving an exponent as a real number
 _PRICE_OF_AN_INPUT = 0.7  # In log error, for one more in a term
@@ -231,7 +231,7 @@ class Objective:
         price = tuning.freedom_of_a_curve if self._table.width == 1 else tuning.freedom_of_a_law
         freedom = price * (individual.fit.freedom - _FREE_COMPLEXITY)
         constants = int(np.count_nonzero(encode(law, self._table).free))  # The leave-one-out loss allows for these.
-        return Law(tidied(self._language.express(law)), max(freedom - constants, 1.0))
+        return Law(tidied(self._language.express(law)), max(freedom - constants, min(freedom, 1.0), _LEAST_FREEDOM))
 
 
 def _drop_idle_terms(program: Program, view: View) -> None:

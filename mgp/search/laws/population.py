@@ -13,7 +13,7 @@ from mgp.search.laws.objective import EXACT, NEAR_EXACT
 _NICHE_WIDTH, _OTHER_SHAPES = 1.5, 10
 _PRICE_OF_LAG, _PRICE_OF_AGE = 0.7, 0.5  # In complexity: of a unit of log error behind the leader, and of a generation
 _SHARE_OF_THE_BEST, _PRICE_OF_GROWTH = 0.2, 0.02
-_LEAST_GAIN = 0.35  # In log error, that a unit of complexity must bring to count as progress
+LEAST_GAIN = 0.35  # In log error, that a unit of complexity must bring to count as progress
 
 
 def survive(individuals: Sequence[Individual], k: int, rng: Random = GLOBAL_RANDOM) -> list[Individual]:
@@ -87,4 +87,4 @@ def progress(population: Sequence[Individual], rng: Random = GLOBAL_RANDOM) -> f
 def penalised_loss(individual: Individual) -> float:
     """Return a loss to judge progress by. Once a fit is close, any added term halves its error, so that counts less."""
     loss = _loss(individual)
-    return max(loss, (loss + 2 * math.log(NEAR_EXACT)) / 3) + _LEAST_GAIN * individual.fit.freedom
+    return max(loss, (loss + 2 * math.log(NEAR_EXACT)) / 3) + LEAST_GAIN * individual.fit.freedom

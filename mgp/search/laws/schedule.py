@@ -14,9 +14,9 @@ from mgp.search.laws.nodes import Factor, Term, from_trees, prefix_order
 from mgp.search.laws.normal_form import normalised
 from mgp.search.laws.objective import EXACT, NEAR_EXACT, Objective, description_length
 from mgp.search.laws.plausibility import extrapolates_badly
-from mgp.search.laws.population import penalised_loss
+from mgp.search.laws.population import LEAST_GAIN, penalised_loss
 from mgp.search.laws.programs import encode
-from mgp.search.laws.starts import first_starts, restart
+from mgp.search.laws.starts import first_starts, restart, sums_under_each_link
 from mgp.search.laws.table import LawTable
 from mgp.search.laws.themes import ALGEBRAIC, ANYTHING, EXPONENTIAL, LOGARITHMIC, PERIODIC, SATURATING, Theme, themed
 from mgp.search.method import SearchState, Settings, Stage
@@ -39,7 +39,7 @@ _THEMES_OF_A_CURVE = (
     ANYTHING,
     SATURATING,
 )
-_MAX_DEPTH, _TRIES = 12, 5
+_MAX_DEPTH, _TRIES, _MOST_STARTS = 12, 5, 3
 _TURNS_APART = 10_007  # Of two islands. It is prime, so they are at different places in every cycle.
 
 
@@ -103,13 +103,22 @@ class Schedule:
             known.sort(key=penalised_loss)
         if turn % 8 == 7:
             return self._run(name, list(map(from_trees, rng.sample(ranked, min(4, len(ranked))))), limit)
+        if turn % 16 == 3 and (starts := self._best_under_each_link(rng)):
+            return self._run(name, starts, max(limit, *map(_room_for, starts)))
         if turn % 4 == 1 and known:
             return self._run(name, [from_trees(known[0])], known[0].fit.freedom + _ROOM_TO_GROW, theme)
         drawn = (restart(self._table, self._library, theme, rng) for _ in range(_TRIES))
         laws = (normalised(start, self._table) for start in drawn if start)
         admitted = (law for law in laws if law and theme.admits(prefix_order(law), is_tuned=False))
-        starts = list(islice(admitted, 3 if self._table.width <= 2 else 1)) or first_starts(self._table)
+        starts = list(islice(admitted, _MOST_STARTS if self._table.width <= 2 else 1)) or first_starts(self._table)
         return self._run(name, starts, max(limit, *map(_room_for, starts)), theme)
+
+    def _best_under_each_link(self, rng: Random) -> list[Factor]:
+        def loss(law: Factor) -> float:
+            return math.log(self._objective.residuals(law).error) + LEAST_GAIN * structure_cost(law)
+
+        laws = (normalised(each, self._table) for each in sums_under_each_link(self._table, self._library, rng))
+        return sorted(dict.fromkeys(filter(None, laws)), key=loss)[:_MOST_STARTS]
 
     def _confirmations(self, complexity: float) -> float:
         """Count the runs that must fail to beat a law that leaves only noise. A long one may be an approximation."""

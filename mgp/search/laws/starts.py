@@ -19,16 +19,18 @@ from mgp.search.laws.themes import Theme
 
 _MOST_TERMS, _MOST_ROWS = 10, 200
 _MOST_DEGREE = {1: 9, 2: 4, 3: 3, 4: 3}  # By the number of variables. With more, it is 2.
+_USUAL_POWERS = (1, 2, 3, -1, -2)
 
 
 class Link(NamedTuple):
-    """``y = function(z) ** power``, with z and dy/dz as functions of y"""
+    """``y = sign * function(z) ** power``, with z and the size of dy/dz as functions of y"""
 
     function: int
     power: float
     inverse: Callable[[np.ndarray], np.ndarray]
     slope: Callable[[np.ndarray], np.ndarray]
     share: float  # Of the restarts, among the links that the target allows
+    sign: float = 1.0
 
 
 _IDENTITY = Link(SUM, 1.0, lambda y: y, np.ones_like, 4)
@@ -37,7 +39,8 @@ _LINKS = (
     Link(SUM, 0.5, lambda y: np.where(y < 0, np.nan, y * y), lambda y: 0.5 / y, 1.5),
     Link(SUM, -1.0, lambda y: 1 / y, np.square, 1.5),
     Link(EXP, 1.0, np.log, lambda y: y, 1.5),
-    Link(LOG, 1.0, np.exp, lambda y: np.exp(-y), 1),
+    Link(LOG, 1.0, np.exp, lambda y: np.exp(-y), 0.75),
+    Link(LOG, 1.0, lambda y: np.exp(-y), np.exp, 0.75, sign=-1.0),
     Link(ASIN, 1.0, lambda y: np.where(abs(y) > np.pi / 2, np.nan, np.sin(y)), lambda y: 1 / np.cos(y), 0.5),
     Link(ACOS, 1.0, lambda y: np.where((y < 0) | (y > np.pi), np.nan, np.cos(y)), lambda y: 1 / np.sin(y), 0.5),
 )
@@ -52,7 +55,8 @@ class Unwrapped(NamedTuple):
     slopes: np.ndarray  # Of the scaled target by z
 
     def wrapped(self, inner: Term | None) -> Factor | None:
-        return inner and whole(self.outer.times(apply(self.link.function, inner, power=self.link.power)))
+        outer = self.outer.scaled(self.link.sign)
+        return inner and whole(outer.times(apply(self.link.function, inner, power=self.link.power)))
 
 
 def _unwrapped(view: View, outer: Term, links: tuple[Link, ...] = _LINKS) -> list[Unwrapped]:
@@ -99,10 +103,23 @@ def restart(table: LawTable, library: Library, theme: Theme, rng: Random) -> Fac
         degrees = rng.randint(1, most), rng.choice((0, rng.randint(1, min(most, 3))))
         return problem.wrapped(Rational(view, problem, _inputs(table), *degrees).thinned())
     if draw < (0.5 if table.width == 1 else 0.68):
-        wanted, slopes = (each[: len(view.first_rows.target)] for each in (problem.wanted, problem.slopes))
-        terms = library.sparse_sum(view.first_rows, wanted * slopes, slopes, [], [one], rng.randint(2, 5))
-        return problem.wrapped(total(*terms) if terms else None)
+        return _sparse_sum(view, problem, library, rng.randint(2, 5))
     return problem.wrapped(view.power_product(problem.wanted, rounded=rng.random() < 0.5))
+
+
+def sums_under_each_link(table: LawTable, library: Library, rng: Random) -> list[Factor]:
+    """Return the best short sums under every link. One input has few usual powers, so each is tried outside it."""
+    view = rng.choice(table.views)
+    powers = [table.variable(0, each) for each in _USUAL_POWERS] if table.width == 1 else [_evident_factor(view)]
+    problems = [each for outer in dict.fromkeys([table.constant(1), *powers]) for each in _unwrapped(view, outer)]
+    laws = (_sparse_sum(view, problem, library, most, rounds=1) for problem in problems for most in (2, 3))
+    return list(filter(None, laws))
+
+
+def _sparse_sum(view: View, problem: Unwrapped, library: Library, most: int, rounds: int = 2) -> Factor | None:
+    wanted, slopes = (each[: len(view.first_rows.target)] for each in (problem.wanted, problem.slopes))
+    terms = library.sparse_sum(view.first_rows, wanted * slopes, slopes, [], [view.table.constant(1)], most, rounds)
+    return problem.wrapped(total(*terms) if terms else None)
 
 
 def _evident_factor(view: View) -> Term:
