@@ -69,6 +69,9 @@ class Tuning(NamedTuple):
     rows_that_double_the_cost: int = 4500
     patience: int = 5000  # Evaluations without a fall in log error of `least_progress`
     least_progress: float = 0.005
+    restarts: int = 2  # If the best formula is long and yet fits closely, it often stands in for a shorter one.
+    size_of_an_approximation: int = 42
+    close_fit: float = 0.1  # As a share of the variance
     population_size: int = 48
     crossover_rate: float = 0.08
     max_size: int = 160

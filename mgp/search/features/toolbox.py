@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from functools import partial
 
 from deap.base import Toolbox
 
@@ -17,7 +16,7 @@ from mgp.rows import Rows
 from mgp.search.features.builder import share_builder
 from mgp.search.features.fitting import fit_child
 from mgp.search.features.objective import Objective
-from mgp.search.features.stages import next_stage
+from mgp.search.features.stages import Stages
 from mgp.search.features.steps import Steps
 from mgp.search.features.variation import vary
 from mgp.search.features.vocabulary import Vocabulary
@@ -52,14 +51,11 @@ def set_up(rows: Rows, settings: Settings) -> Setup:
 
     cost = 1 + min(rows.length, tuning.most_rows) / tuning.rows_that_double_the_cost
     budget = math.ceil(settings.share * effort * tuning.evaluations / cost)
-    size, starts = (
-        settings.population_size or tuning.population_size,
-        [*settings.starts, *_starts(vocabulary, settings, limits)],
-    )
-    main = Stage(
-        "main", starts, limits, size, budget, math.ceil(effort * tuning.patience / size), tuning.least_progress
-    )
-    stages = partial(next_stage, main=main, objective=objective, steps=steps, repeats=bool(settings.max_evaluations))
+    size, starts = settings.population_size or tuning.population_size, _starts(vocabulary, settings, limits)
+    patience = math.ceil(effort * tuning.patience / size)
+    restart = Stage("restart", starts, limits, size, budget, patience, tuning.least_progress)
+    main = restart._replace(name="main", starts=[*settings.starts, *starts])
+    stages = Stages(main, restart, objective, steps, tuning, repeats=bool(settings.max_evaluations))
     return Setup(
         toolbox=toolbox,
         next_stage=stages if vocabulary.can_vary and vocabulary.evaluator.table.targets.any() else only(None),
