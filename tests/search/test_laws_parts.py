@@ -89,6 +89,15 @@ def test_the_periodogram_finds_a_frequency_in_uneven_samples():
     assert math.hypot(cosine, sine) == pytest.approx(3, rel=0.15)
 
 
+def test_a_bend_is_told_from_its_powers_though_they_agree_to_first_order():
+    u = np.random.default_rng(0).lognormal(-2.5, 0.8, 96)
+    basis = orthonormal(np.array([np.ones(96), np.log(u)]))
+    with np.errstate(all="ignore"):
+        ranked = best_bends(u, -np.log(np.expm1(2 * u)), np.ones(96), basis, is_ratio=False)
+    bend, scale, power = ranked[0]
+    assert (BENDS[bend][0], scale, power) == (np.expm1, pytest.approx(2, rel=0.01), -1)
+
+
 def test_stepwise_regression_drops_a_stand_in_that_greed_takes_first():
     columns = np.random.default_rng(0).normal(size=(40, 90))
     target = columns[5] + columns[9] + columns[30]

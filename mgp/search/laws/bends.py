@@ -26,8 +26,7 @@ BENDS: tuple[Bend, ...] = (
     (np.sin, lambda u, one: apply(SIN, u)),
     (np.cos, lambda u, one: apply(COS, u)),
 )
-_POWERS = np.array([1, -1, 2, -2, 0.5, -0.5])
-_GRID, _REFINEMENTS, _NUDGE = np.linspace(0, 1, 7), 2, 1e-5
+_GRID, _REFINEMENTS, _NUDGE = np.linspace(0, 1, 7), 3, 1e-5
 
 
 def best_bends(
@@ -36,6 +35,7 @@ def best_bends(
     """Rank the bends by how well ``slopes * log|g(c·u)**p|`` matches `wanted` beyond the basis. Give g, c and p.
 
     With `is_ratio`, g(c·u)/u is meant. Many bends agree to first order, so c is refined before they are compared.
+    The size of p is 1/2, 1 or 2.
     """
 
     def columns(scales: np.ndarray) -> np.ndarray:
@@ -47,17 +47,33 @@ def best_bends(
     least, most = -np.log(sizes[-1 - len(sizes) // 20] * 4), -np.log(sizes[len(sizes) // 3] / 5)
     grid = np.array([*np.exp(least + (most - least) * _GRID), 0.9 / sizes[-1], 1.0])
     coarse = columns(np.tile(grid, (len(BENDS), 1)))
-    gains = _POWERS * (2 * (coarse @ wanted)[..., None] - _POWERS * np.square(coarse).sum(axis=2, keepdims=True))
-    places, choices = np.divmod(np.nan_to_num(gains, nan=-np.inf).reshape(len(BENDS), -1).argmax(axis=1), len(_POWERS))
-    scales, powers, fitted = grid[places], _POWERS[choices, None], coarse[bends, places]
-    for _ in range(_REFINEMENTS):
+    powers = _best_powers(coarse, wanted)
+    places = np.nan_to_num(np.square(wanted - powers * coarse).sum(axis=2), nan=np.inf).argmin(axis=1)
+    scales, powers, fitted = grid[places], powers[bends, places], coarse[bends, places]
+    for step in range(_REFINEMENTS):
         turns = powers * (columns(scales * (1 + _NUDGE)) - fitted) / _NUDGE
-        steps = (turns * (wanted - powers * fitted)).sum(axis=1) / np.square(turns).sum(axis=1)
-        scales = scales * np.exp(np.nan_to_num(steps).clip(-0.7, 0.7))
+        if not step:  # A change of scale is nearly undone by one of power, so at first both are fitted.
+            turns -= fitted * _slopes(fitted, turns)
+        scales = scales * np.exp(np.nan_to_num(_slopes(turns, wanted - powers * fitted)[:, 0]).clip(-0.7, 0.7))
         fitted = columns(scales)
+        powers = powers if step else _nearest_usual(_best_powers(fitted, wanted))
     errors = np.square(wanted - powers * fitted).sum(axis=1)
     return [
         (bend, scales[bend].item(), powers[bend].item())
         for bend in np.argsort(errors).tolist()
         if errors[bend] < np.inf
     ]
+
+
+def _slopes(columns: np.ndarray, wanted: np.ndarray) -> np.ndarray:
+    """Regress on each column alone. Rows are the last axis, which is kept."""
+    return (columns * wanted).sum(axis=-1, keepdims=True) / np.square(columns).sum(axis=-1, keepdims=True)
+
+
+def _best_powers(columns: np.ndarray, wanted: np.ndarray) -> np.ndarray:
+    slopes = _slopes(columns, wanted)
+    return np.copysign(np.abs(slopes).clip(0.5, 2), slopes)
+
+
+def _nearest_usual(powers: np.ndarray) -> np.ndarray:
+    return np.copysign(2 ** np.log2(np.abs(powers)).round(), powers)

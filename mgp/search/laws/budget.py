@@ -16,6 +16,8 @@ _PRICE_OF_LAG = 3.5  # In log chance, of a unit of log error behind the rival
 # A wave looks like noise until it is found, so a table of few columns gets some evaluations whatever its chance.
 _SHORT_TRIAL, _COLUMNS_FOR_A_SHORT_TRIAL = 75, 6
 _LONG_TRIAL, _COLUMNS_FOR_A_LONG_TRIAL = 1400, 4
+# Where the rival leaves a clear pattern it is only an approximation, and lagging behind it says little.
+_CLEAR_PATTERN, _TRIAL_OF_A_PATTERN, _COLUMNS_FOR_A_PATTERN = 0.25, 4000, 9
 
 
 class Budget:
@@ -48,7 +50,11 @@ class Budget:
         return chance * math.exp(-_PRICE_OF_LAG * lag)
 
     def _trial(self, rival: Residuals) -> int:
-        if self._table.looks_measured or self._columns > _COLUMNS_FOR_A_SHORT_TRIAL:
+        if self._table.looks_measured or self._columns > _COLUMNS_FOR_A_PATTERN:
+            return 0
+        if self._rival and rival.structure > max(_CLEAR_PATTERN, self._table.least_pattern):
+            return _TRIAL_OF_A_PATTERN
+        if self._columns > _COLUMNS_FOR_A_SHORT_TRIAL:
             return 0
         has_signal = rival.unexplained < 0.5 or rival.structure > self._table.least_pattern
         return _LONG_TRIAL if has_signal and self._columns <= _COLUMNS_FOR_A_LONG_TRIAL else _SHORT_TRIAL
