@@ -69,7 +69,7 @@ def test_more_trees_than_the_kernels_have_room_for_are_refused():
 def test_pruning_removes_each_tree_each_primitive_and_each_offset():
     setup = setup_of()
     parent = FlatIndividual([tree("sin", (0, 1.0, 0.5)), tree("mul", 1, 2)])
-    simpler = setup.next_stage.keywords["steps"].prunings(parent)
+    simpler = setup.next_stage.steps.prunings(parent)
     shapes = {frozenset(tuple(node.name + "+" * bool(node.offset) for node in each) for each in one) for one in simpler}
     wave, product = ("sin", "x0+"), ("mul", "x1", "x2")
     expected = [[wave], [product], [wave, product], [wave, ("x1",)], [wave, ("x2",)], [("sin", "x0"), product]]

@@ -18,11 +18,12 @@ from mgp.program.units import dimensions_of
 from mgp.rows import distinct_rows
 from mgp.search import laws
 from mgp.search.breeder import Breeder
+from mgp.search.laws.bends import BENDS, best_bends
 from mgp.search.laws.complexity import structure_cost
 from mgp.search.laws.normal_form import normalised
 from mgp.search.laws.plausibility import extrapolates_badly, is_free_of_poles
 from mgp.search.laws.programs import decode, encode
-from mgp.search.laws.regression import stepwise
+from mgp.search.laws.regression import orthonormal, stepwise
 from mgp.search.laws.table import LawTable
 from mgp.search.laws.translation import Language
 from mgp.search.loop import Search

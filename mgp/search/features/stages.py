@@ -1,6 +1,6 @@
 """The stages of the search for features: evolve, prune the best, and start afresh if it looks like a local optimum."""
 
-from typing import NamedTuple
+from dataclasses import dataclass
 
 from mgp.search.features.objective import Objective
 from mgp.search.features.steps import Steps
@@ -10,7 +10,8 @@ from mgp.search.tuning import Tuning
 _WORTH_PRUNING = 1.25  # A smaller model with at most this many times the best one's error
 
 
-class Stages(NamedTuple):
+@dataclass(frozen=True)
+class Stages:
     """If the search `repeats`, it evolves its archive again once there is nothing else to do."""
 
     main: Stage
