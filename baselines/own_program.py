@@ -31,7 +31,9 @@ def column_types(pset: gp.PrimitiveSetTyped, X: np.ndarray) -> tuple[type, ...]:
     if X.shape[1] != len(pset.arguments):
         raise ValueError(f"The primitive set takes {len(pset.arguments)} arguments, but X has {X.shape[1]} columns")
     given = {"b": bool, "i": int, "u": int}.get(X.dtype.kind, float)
-    return tuple(declared if declared in (bool, int, float) else given for declared in pset.ins)
+    # `pset.ins` may be an iterator that DEAP has used up, such as ``itertools.repeat(float, 57)``.
+    declared = (pset.mapping[name].ret for name in pset.arguments)
+    return tuple(each if each in (bool, int, float) else given for each in declared)
 
 
 def typed_columns(X: np.ndarray, types: Sequence[type], names: Sequence[str]) -> list[list[Any]]:

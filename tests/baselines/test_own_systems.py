@@ -1,5 +1,6 @@
 """The systems on a user's primitive set, loss, steps and problem."""
 
+import itertools
 import math
 import operator
 import pickle
@@ -16,7 +17,7 @@ import sympy
 from deap import gp, tools
 
 from mgp import Study
-from mgp.baselines import CGP, GEP, GP, SIHC, CustomProblem, SlowEvaluationWarning
+from mgp.baselines import CGP, GEP, GP, SIHC, CustomProblem, Evaluator, SlowEvaluationWarning
 from mgp.baselines import system as system_module
 from mgp.baselines.compiled_steps import random_tree, subtree_end, wanted_type
 from mgp.identity import identity
@@ -329,3 +330,12 @@ def test_bad_input_names_its_cause():
     ]:
         with pytest.raises((TypeError, ValueError), match=message):
             attempt()
+
+
+def test_a_typed_set_may_declare_its_arguments_with_an_iterator():
+    pset = gp.PrimitiveSetTyped("main", itertools.repeat(float, 2), bool, "IN")
+    pset.addPrimitive(operator.lt, [float, float], bool)
+    X, y = [[0, 1], [3, 2], [4, 6]], [True, False, True]
+    result = GP(pset=pset, loss="wrong").run(RegressionProblem(X, y))
+    assert (str(result.program), result.predict(X).tolist()) == ("lt(IN0, IN1)", y)
+    assert Evaluator(pset, X, y, "wrong")(gp.PrimitiveTree.from_string("lt(IN1, IN0)", pset)) == (3,)
