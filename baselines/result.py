@@ -35,6 +35,19 @@ class Result:
         return self.program.predict(X)
 
 
+class LogOddsResult(Result):
+    """That of a run under the loss "log_loss", whose programs give the log-odds of the target."""
+
+    def predict_probability(self, X: ArrayLike) -> np.ndarray:
+        return probability(self.predict(X))
+
+
+def probability(log_odds: np.ndarray) -> np.ndarray:
+    """It is NaN for an output that is not finite, which every loss takes as a failure."""
+    with np.errstate(over="ignore"):
+        return np.where(np.isfinite(log_odds), 1 / (1 + np.exp(-log_odds.astype(float))), np.nan)
+
+
 def success_rate(results: Iterable[Result]) -> float:
     successes = [result.success for result in results]
     if not successes:

@@ -23,7 +23,7 @@ from mgp.baselines.observer import Observer
 from mgp.baselines.own_alphabet import OwnAlphabet, check_pset
 from mgp.baselines.pickling import HoldsFunctions
 from mgp.baselines.program import Alphabet
-from mgp.baselines.result import Result
+from mgp.baselines.result import LogOddsResult, Result, probability
 from mgp.baselines.schemes import Search
 from mgp.baselines.scorers import NO_CASE_ERRORS, CustomProblem, CustomScorer, TableScorer
 from mgp.baselines.scoring import wrong_rows_of_tree
@@ -235,12 +235,14 @@ def _result(toolbox: Toolbox, search: Search) -> Result:
         if progress.best_length
         else toolbox.scorer.error(genome, program.code, NO_CASE_ERRORS)
     )
+    gives_log_odds = toolbox.system.loss == "log_loss"
     if isinstance(problem, CustomProblem):
         success, nbrf = error <= problem.tolerance, math.nan
     else:
         output = program.predict(problem.X)
+        output = probability(output) if gives_log_odds else output
         success, nbrf = problem.is_solved_by(output), problem.nbrf(output)
-    return Result(
+    return (LogOddsResult if gives_log_odds else Result)(
         program=program,
         error=error,
         success=success,

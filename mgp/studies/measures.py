@@ -61,7 +61,7 @@ def run_and_measure(system: Any, problem: Any, seed: int) -> Measures:
     if isinstance(problem, ForecastProblem):
         earlier, later = problem.split()
         result = _as_object(system.run(earlier, seed=seed))
-        forecast = np.ravel(result.predict(later.X))
+        forecast = _predicted(result, later)
         scores = _scores(result, earlier, later) | {
             "success": later.is_solved_by(forecast),
             "nbrf": later.nbrf(forecast),
@@ -77,9 +77,14 @@ def _as_object(result: Any) -> Any:
     return SimpleNamespace(**attributes(result)) if isinstance(result, Mapping) else result
 
 
+def _predicted(result: Any, problem: Problem) -> np.ndarray:
+    """Return the outputs on the target's scale, which log-odds are not."""
+    return np.ravel((getattr(result, "predict_probability", None) or result.predict)(problem.X))
+
+
 def _scores(result: Any, train: Problem, test: Problem | None) -> dict[str, Any]:
-    on_test_rows = {} if test is None else scores_on_test_rows(test.y, np.ravel(result.predict(test.X)))
-    return {"train_rmse": rmse(train.y, np.ravel(result.predict(train.X))), **on_test_rows}
+    on_test_rows = {} if test is None else scores_on_test_rows(test.y, _predicted(result, test))
+    return {"train_rmse": rmse(train.y, _predicted(result, train)), **on_test_rows}
 
 
 def scores_on_test_rows(target: np.ndarray, output: np.ndarray) -> dict[str, Any]:

@@ -2,7 +2,7 @@
 
 import operator
 from collections import namedtuple
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -10,6 +10,7 @@ import pandas as pd
 import pytest
 from deap import gp, tools
 from pandas.testing import assert_frame_equal
+from scipy.special import expit
 from sklearn.linear_model import Ridge
 from sklearn.metrics import r2_score, root_mean_squared_error
 from sklearn.model_selection import GridSearchCV
@@ -135,3 +136,13 @@ def test_a_sweep_takes_regressors_classes_and_functions_as_values(results):
 def test_a_bad_sweep_is_named(settings, cause):
     with pytest.raises(ValueError, match=cause):
         sweep(SMALL_GP, **settings)
+
+
+def test_log_odds_are_scored_as_probabilities(results):
+    x, system = np.linspace(-2, 2, 20), replace(SMALL_GP, loss="log_loss")
+    problem = RegressionProblem(x, x > 0, test=(x + 0.3, x > -0.3), tolerance=2)
+    run = results({"gp": system}, {"sign": problem}).iloc[0]
+    program = system.run(problem, seed=int(run.seed)).program
+    for error, rows in ((run.train_rmse, problem), (run.test_rmse, problem.test)):
+        assert error == pytest.approx(root_mean_squared_error(rows.y, expit(program.predict(rows.X))))
+    assert run.success and np.abs(expit(program.predict(problem.X)) - problem.y).sum() <= 2
