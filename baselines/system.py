@@ -74,8 +74,11 @@ class EvolutionarySystem(HoldsFunctions, ABC):
             check_pset(self.pset)
             if self.functions is not None:
                 raise ValueError("Give either functions, which names built-in ones, or a pset of your own")
+            if self.constant_range != EvolutionarySystem.constant_range:
+                raise ValueError("constant_range is for the built-in functions. Give the pset an ephemeral constant")
         if self.loss is not None:
             check_loss(self.loss)
+        check_choice("stop_when_solved", self.stop_when_solved, (True, False))
         for name in (each.name for each in fields(self) if each.name.endswith("_rate")):
             check_number(name, getattr(self, name), Real, 0, 1)
 

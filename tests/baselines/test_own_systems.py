@@ -339,3 +339,10 @@ def test_a_typed_set_may_declare_its_arguments_with_an_iterator():
     result = GP(pset=pset, loss="wrong").run(RegressionProblem(X, y))
     assert (str(result.program), result.predict(X).tolist()) == ("lt(IN0, IN1)", y)
     assert Evaluator(pset, X, y, "wrong")(gp.PrimitiveTree.from_string("lt(IN1, IN0)", pset)) == (3,)
+
+
+def test_settings_that_would_be_ignored_are_refused():
+    with pytest.raises(ValueError, match="Give the pset an ephemeral"):
+        GP(pset=sets.curve()[0], constant_range=(-1, 1))
+    with pytest.raises(ValueError, match="stop_when_solved must be one of True, False, not 'false'"):
+        GP(stop_when_solved="false")
