@@ -2,6 +2,7 @@
 
 import argparse
 import ast
+import re
 from collections.abc import Mapping
 from numbers import Integral
 from pathlib import Path
@@ -15,6 +16,8 @@ one of their problems, such as keijzer-6; or your own dict of problems, as modul
 _SYSTEMS = """only these, or your own system or dict of them as module:name (default: the paper's on its problems, and
 otherwise gp, gep, cgp, sihc, eplex, afp, gsgp and mrgp)"""
 _PAPERS_RUNS = {"boolean": 100, "rational": 100, "wind": 10}
+_WORDS = {"true": True, "false": False}
+_OUTER_COMMA = re.compile(r",(?![^(\[]*[)\]])")  # One that no closing bracket follows before an opening one
 _TABLE = Kind("a table against a baseline", rb"problem,system,runs,")
 
 
@@ -93,7 +96,7 @@ def _own(name: str, noun: str) -> dict[str, Any]:
 
 
 def _systems(options: argparse.Namespace) -> dict[str, Any]:
-    from mgp.baselines import paper_systems
+    from mgp.baselines import GEP, GP, paper_systems
     from mgp.studies import paper, sweep
 
     usual = {"boolean": paper_systems, "rational": paper_systems, "wind": paper.wind_systems}
@@ -106,25 +109,34 @@ def _systems(options: argparse.Namespace) -> dict[str, Any]:
     if not options.sweep:
         return systems
     settings = dict(map(_setting, options.sweep))
-    return {
-        name + swept[swept.index("(") :]: each
+    if len(settings) < len(options.sweep):
+        raise ValueError("--sweep names a setting twice. Give its values together, as in elites=0,1")
+    swept = {
+        name + label[label.index("(") :]: each
         for name, system in systems.items()
-        for swept, each in sweep(system, **settings).items()
+        for label, each in sweep(system, **settings).items()
     }
+    for name, system in swept.items():
+        if "generations" in settings and isinstance(system, GP | GEP) and system.max_evaluations:
+            raise ValueError(
+                f"{name} runs for its max_evaluations, {system.max_evaluations:,}, whatever its generations. "
+                "Sweep that instead, or add max_evaluations=None"
+            )
+    return swept
 
 
 def _setting(text: str) -> tuple[str, list[Any]]:
     name, _, values = text.partition("=")
     if not values:
         raise ValueError(f"Each of --sweep must be such as tournament_size=2,7, not {text!r}")
-    return name, [_literal(value) for value in values.split(",")]
+    return name, [_literal(value) for value in _OUTER_COMMA.split(values)]
 
 
 def _literal(text: str) -> Any:
     try:
         return ast.literal_eval(text)
     except (ValueError, SyntaxError):
-        return text
+        return _WORDS.get(text, text)
 
 
 def _check_requests(options: argparse.Namespace, study: Any) -> None:

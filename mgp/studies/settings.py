@@ -21,7 +21,8 @@ def sweep(system: Any, /, **settings: Iterable[Any]) -> dict[str, Any]:
     lists = {name: _listed(name, values) for name, values in settings.items()}
     if not lists:
         raise ValueError("A sweep needs a setting and its values, as in sweep(GP(), tournament_size=[2, 7])")
-    kind, systems = getattr(system, "__name__", type(system).__name__), {}
+    maker = system.func if isinstance(system, partial) else system
+    kind, systems = getattr(maker, "__name__", type(maker).__name__), {}
     for values in product(*lists.values()):
         chosen = dict(zip(lists, values, strict=True))
         name = f"{kind}({_arguments(chosen)})"

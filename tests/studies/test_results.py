@@ -146,3 +146,7 @@ def test_log_odds_are_scored_as_probabilities(results):
     for error, rows in ((run.train_rmse, problem), (run.test_rmse, problem.test)):
         assert error == pytest.approx(root_mean_squared_error(rows.y, expit(program.predict(rows.X))))
     assert run.success and np.abs(expit(program.predict(problem.X)) - problem.y).sum() <= 2
+
+
+def test_a_sweep_of_a_partial_is_named_for_what_it_makes():
+    assert sweep(partial(GP, elites=1), generations=[2]) == {"GP(generations=2)": GP(elites=1, generations=2)}

@@ -185,3 +185,15 @@ def test_the_command_sweeps_own_systems_over_a_suite_to_a_table_and_a_plot(tmp_p
     assert "Against gp(" in capsys.readouterr().out and (tmp_path / "p.png").stat().st_size
     assert main(["study", "my_lab:PROBLEMS", "--systems", "my_lab:SYSTEMS", "--runs", "1", "--jobs", "1"]) == 0
     assert Study.read("PROBLEMS.db").problem.tolist() == ["odd"]
+
+
+def test_the_command_sweeps_pairs_and_truths_and_refuses_what_would_be_ignored(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    command = ["study", "koza-1", "--runs", "1", "--jobs", "1", "--systems", "gp", "--sweep", "population_size=20"]
+    for bad, cause in (("generations=2,3", "whatever its generations"), ("population_size=30", "twice")):
+        assert main([*command, bad]) == 1 and cause in capsys.readouterr().err
+    swept = ["generations=2,3", "constant_range=(-1,1),[0,5]", "stop_when_solved=false", "max_evaluations=None"]
+    assert main([*command, *swept]) == 0
+    runs = Study.read("koza-1.db")
+    assert runs.evaluations.tolist() == [40, 40, 60, 60] and runs.constant_range.tolist() == ["(-1, 1)", "(0, 5)"] * 2
+    assert runs.system.str.contains("stop_when_solved=False").all()
