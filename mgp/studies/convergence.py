@@ -76,6 +76,8 @@ def _on_grid(runs: pd.DataFrame, end: int) -> tuple[np.ndarray, np.ndarray]:
 def _panel(axes: Axes, runs: pd.DataFrame, styles: dict[str, dict[str, Any]]) -> None:
     last_changes = runs.curve.map(lambda curve: curve["evaluation"].max(initial=1))
     ends, shown = runs.evaluations.fillna(last_changes).groupby(runs.system).max(), []
+    # A line ends with its system's budget, which is unknown if every run stopped at a solution.
+    ends[runs.success.fillna(False).groupby(runs.system).all()] = ends.max()
     for system, own in runs.groupby("system", sort=False):
         at, errors = _on_grid(own, ends[system])
         # The best of the first few random individuals can be any size, and would squeeze all the rest.

@@ -13,6 +13,8 @@ from mgp import Study
 from mgp.baselines import GP
 from mgp.problems import parity, suite
 from mgp.studies import sweep
+from mgp.studies.convergence import plot_convergence
+from mgp.studies.measures import CURVE
 from mgp.studies.statistics import against_baseline
 from tests.studies.systems import PROBLEMS, Dice, Raising, Returning
 
@@ -130,3 +132,10 @@ def test_a_plot_keeps_solved_runs_and_odd_names_and_says_what_it_lacks(tmp_path)
     (study := Study(tmp_path / "runs.db", {"a": Raising()}, PROBLEMS)).compute()
     with pytest.warns(UserWarning, match="raised"), pytest.raises(ValueError, match="No run has a curve"):
         study.plot_convergence()
+
+
+def test_a_line_goes_on_after_every_run_is_solved_but_not_past_a_budget():
+    curve = np.array([(1, 5.0), (10, 0.0)], CURVE)
+    runs = pd.DataFrame({"system": ["solved", "short", "long"], "problem": "p", "run": 0, "curve": [curve] * 3})
+    runs = runs.assign(success=pd.array([True, None, False], "boolean"), evaluations=[10, 40, 100])
+    assert [line.get_xdata()[-1] for line in plot_convergence(runs).axes[0].lines] == [100, 40, 100]
