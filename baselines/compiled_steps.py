@@ -3,14 +3,15 @@
 Such a step takes its parents as arrays of symbols, and then the run's settings. It returns the child's array.
 """
 
+import inspect
 import random
-from collections.abc import Callable
 from functools import cache
 from typing import Any
 
 import numba
 import numpy as np
 from numba import types
+from numba.core.errors import TypingError
 
 from mgp.baselines.layout import CREATE, MATE, MUTATE, ROOT_TYPE, SYMBOL, Record, arity, copy, fits
 from mgp.baselines.trees import MAX_DEPTH, grow, subtree_end, wanted_type
@@ -44,7 +45,7 @@ def _store(child: np.ndarray, parent: np.ndarray, out: np.ndarray) -> int:
 
 
 @cache
-def as_step(name: str, function: Callable[..., np.ndarray]) -> Any:
+def as_step(name: str, function: Any) -> Any:
     """Compile a step with the signature that the loops call. It may edit the copies that it gets."""
 
     def create(out: np.ndarray, settings: Record, state: np.ndarray) -> int:
@@ -56,5 +57,20 @@ def as_step(name: str, function: Callable[..., np.ndarray]) -> Any:
     def mutate(parent: np.ndarray, out: np.ndarray, settings: Record, state: np.ndarray) -> int:
         return _store(function(parent.copy(), settings), parent, out)
 
-    step, signature = {"create": (create, CREATE), "mate": (mate, MATE), "mutate": (mutate, MUTATE)}[name]
-    return numba.njit(signature)(step)
+    step, signature, takes = {
+        "create": (create, CREATE, ["settings"]),
+        "mate": (mate, MATE, ["first", "second", "settings"]),
+        "mutate": (mutate, MUTATE, ["tree", "settings"]),
+    }[name]
+    # For these two slips, Numba's own error is pages long and points into this file.
+    misfit = TypeError(f"In Numba, {function.__name__} must take ({', '.join(takes)}) and return one child's array")
+    try:
+        inspect.signature(function.py_func).bind(*takes)
+    except TypeError:
+        raise misfit from None
+    try:
+        return numba.njit(signature)(step)
+    except TypingError:
+        if any(not isinstance(each.return_type, types.Array) for each in function.nopython_signatures):
+            raise misfit from None
+        raise

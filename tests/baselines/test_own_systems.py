@@ -346,3 +346,9 @@ def test_settings_that_would_be_ignored_are_refused():
         GP(pset=sets.curve()[0], constant_range=(-1, 1))
     with pytest.raises(ValueError, match="stop_when_solved must be one of True, False, not 'false'"):
         GP(stop_when_solved="false")
+
+
+@pytest.mark.parametrize("step", [lambda tree: tree, lambda tree, settings: (tree,)])
+def test_a_step_in_numba_that_keeps_deaps_manner_is_told_its_own(step):
+    with pytest.raises(TypeError, match=r"must take \(tree, settings\) and return one child's array"):
+        replace(SMALL, mutation=numba.njit(step)).run(CURVE)
