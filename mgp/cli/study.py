@@ -3,7 +3,7 @@
 import argparse
 import ast
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from numbers import Integral
 from pathlib import Path
 from typing import Any
@@ -50,7 +50,7 @@ def run(options: argparse.Namespace) -> None:
     from mgp.tables.writing import to_csv
 
     first = options.kinds[0]
-    problems = {name: each for kind in options.kinds for name, each in _problems(kind, options).items()}
+    problems = _merged((_problems(kind, options) for kind in options.kinds), "problems")
     runs = _PAPERS_RUNS.get(first, 30) if options.runs is None else options.runs
     path = options.out or Path(f"{first.rpartition(':')[2]}.db")
     study = Study(path, _systems(options), problems, runs, options.seed)
@@ -88,6 +88,18 @@ def _problems(kind: str, options: argparse.Namespace) -> dict[str, Any]:
     return dict(list((_own(kind, "problem") if ":" in kind else suite(kind)).items())[:count])
 
 
+def _merged(groups: Iterable[dict[str, Any]], noun: str) -> dict[str, Any]:
+    from mgp.identity import identity
+
+    merged: dict[str, Any] = {}
+    for group in groups:
+        for name, each in group.items():
+            if name in merged and identity(merged[name]) != identity(each):
+                raise ValueError(f"Two different {noun} are named {name!r}. Rename your own")
+            merged[name] = each
+    return merged
+
+
 def _own(name: str, noun: str) -> dict[str, Any]:
     from mgp.studies.importing import imported
 
@@ -101,11 +113,11 @@ def _systems(options: argparse.Namespace) -> dict[str, Any]:
 
     usual = {"boolean": paper_systems, "rational": paper_systems, "wind": paper.wind_systems}
     known = usual.get(options.kinds[0], paper.regression_systems)()
-    systems: dict[str, Any] = {}
-    for name in options.systems or known:
+    names = options.systems or known
+    for name in names:
         if ":" not in name:
             check_choice("Each of --systems", name, known)
-        systems |= _own(name, "system") if ":" in name else {name: known[name]}
+    systems = _merged((_own(name, "system") if ":" in name else {name: known[name]} for name in names), "systems")
     if not options.sweep:
         return systems
     settings = dict(map(_setting, options.sweep))

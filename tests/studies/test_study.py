@@ -197,3 +197,18 @@ def test_the_command_sweeps_pairs_and_truths_and_refuses_what_would_be_ignored(t
     runs = Study.read("koza-1.db")
     assert runs.evaluations.tolist() == [40, 40, 60, 60] and runs.constant_range.tolist() == ["(-1, 1)", "(0, 5)"] * 2
     assert runs.system.str.contains("stop_when_solved=False").all()
+
+
+def test_the_command_refuses_two_systems_or_problems_of_one_name(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    (tmp_path / "same_names.py").write_text(
+        "from mgp.baselines import GP\nfrom mgp.problems import suite\n"
+        "SYSTEMS, PROBLEMS = {'gp': GP()}, suite('koza-1', seed=1)"
+    )
+    command = ["study", "--runs", "1", "--jobs", "1", "koza-1"]
+    assert main([*command, "--systems", "gp", "same_names:SYSTEMS"]) == 1
+    assert "systems are named 'gp'" in capsys.readouterr().err
+    assert main([*command, "same_names:PROBLEMS"]) == 1
+    assert "problems are named 'koza-1'" in capsys.readouterr().err
+    assert main([*command, "koza-1", "--systems", "gp", "gp"]) == 0 and len(Study.read("koza-1.db")) == 1
