@@ -74,6 +74,8 @@ def _outcome(measure: str, problem: "Problem", result: Any) -> str:
         return "solved it"
     if measure == "relative_error":
         error = rmse(problem.y, result.predict(problem.X)) / problem.y.std()
+        if error > 1:  # The measure, as it was just defined to the user, stops at 1.
+            return f"did worse than a constant on its training rows, with {error:.3g} times the RMSE,"
         return f"reached a relative error of {error:.3g} on its training rows"
     return f"reached an NBRF of {result.nbrf:.3g}"
 

@@ -81,6 +81,12 @@ def test_an_ordinary_table_is_read_as_for_a_fit(ask, tmp_path):
     assert max(ranked(output).values()) < 0.35 < 0.8 < min(ranked(ask(noise, "--target", "effect")).values())
 
 
+def test_a_run_that_loses_to_a_constant_says_so(ask):
+    a, b = np.random.default_rng(0).uniform(1, 5, (2, 120))
+    output = ask(pd.DataFrame({"a": a, "b": b, "y": 1e9 + 1e6 * a * b}).to_csv(index=False), "--run")
+    assert "did worse than a constant" in output and "reached a relative error" not in output
+
+
 def test_a_curve_off_the_papers_grid_is_taken_as_a_table(ask):
     x = np.linspace(0, 2, 50)
     assert len(ranked(ask(curve(x, np.sin(3 * x))))) == 2
