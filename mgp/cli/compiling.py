@@ -3,6 +3,7 @@
 import argparse
 import pkgutil
 from importlib import import_module
+from types import ModuleType
 from typing import Any
 
 
@@ -11,9 +12,12 @@ def add_to(commands: Any) -> None:
 
 
 def run(options: argparse.Namespace) -> None:
-    from mgp.engine.jit import Kernel
+    from mgp.engine.compiling import compile_kernels, kernels_in
 
-    packages = [import_module(name) for name in ("mgp.engine", "mgp.baselines", "mgp.search.features")]
-    found = [module for each in packages for module in pkgutil.iter_modules(each.__path__, f"{each.__name__}.")]
-    values = [value for module in found for value in vars(import_module(module.name)).values()]
-    print(f"{len({value.compiled for value in values if isinstance(value, Kernel)})} kernels are ready.")
+    groups = [kernels_in(*_modules_of(name)) for name in ("mgp.engine", "mgp.baselines", "mgp.search.features")]
+    compile_kernels(*groups)
+    print(f"{len(set().union(*groups))} kernels are ready.")
+
+
+def _modules_of(package: str) -> list[ModuleType]:
+    return [import_module(each.name) for each in pkgutil.iter_modules(import_module(package).__path__, f"{package}.")]

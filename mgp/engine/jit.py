@@ -97,6 +97,13 @@ class Kernel:
         dispatcher.disable_compile()
         return dispatcher
 
+    @property
+    def awaits_caching(self) -> bool:
+        """Whether the disk cache lacks this kernel, and could take it."""
+        if "compiled" in vars(self) or not (folder := _cache_folder(self.py_func.__module__)):
+            return False
+        return not any(folder.glob(f"{self.py_func.__name__}-*.kernel"))
+
     @cached_property
     def entry(self) -> Callable[..., Any]:
         """The compiled function without Numba's check of argument types, which is slow for nested tuples."""

@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass, field
 from functools import partial
 
+from mgp.engine.compiling import compile_kernels
 from mgp.noise.links import IDENTITY, LOG
 from mgp.search import features, laws, terms
 from mgp.search.features.toolbox import smooth
@@ -41,9 +42,7 @@ class DefaultMethod:
         """It has no settings for users."""
 
     def compile(self) -> None:
-        features.compile()
-        laws.compile()
-        terms.compile()
+        compile_kernels(features.KERNELS, laws.KERNELS, terms.KERNELS)
 
     def plan(self, settings: Settings, is_classifier: bool) -> Plan:
         smooth(settings.functions(()))

@@ -16,6 +16,7 @@ from sklearn.base import BaseEstimator
 from mgp import operators
 from mgp.checks import check_choice, check_number
 from mgp.engine import columns, descent, scoring
+from mgp.engine.compiling import compile_kernels
 from mgp.engine.evaluator import Evaluator
 from mgp.operators.convention import GLOBAL_RANDOM, crossover, mixture, mutation
 from mgp.operators.feedback import Feedback
@@ -37,6 +38,14 @@ VARIANTS: dict[str, dict[str, Any]] = {
     "corr": {"entanglement": "correlation"},
     "cn": {"entanglement": "condition"},
 }
+_KERNELS = (
+    descent.descend,
+    columns.share_engine,
+    columns.look_up,
+    scoring.score_unshrunk,
+    scoring.correlate,
+    scoring.standardise_all,
+)
 
 
 def _sel_at_random(individuals: list[Individual], k: int, rng: Random = GLOBAL_RANDOM) -> list[Individual]:
@@ -106,15 +115,7 @@ class PaperMethod(BaseEstimator):
         check_choice("scheme", self.scheme, SCHEMES)
 
     def compile(self) -> None:
-        for kernel in (
-            descent.descend,
-            columns.share_engine,
-            columns.look_up,
-            scoring.score_unshrunk,
-            scoring.correlate,
-            scoring.standardise_all,
-        ):
-            _ = kernel.compiled
+        compile_kernels(_KERNELS)
 
     def plan(self, settings: Settings, is_classifier: bool) -> Plan:
         """The paper has one phase, on all the rows, and leaves the noise model and the chosen features as they are."""

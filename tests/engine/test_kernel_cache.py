@@ -6,6 +6,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import joblib
 import pytest
 
 import mgp
@@ -51,6 +52,18 @@ def test_an_edit_two_imports_away_is_compiled_and_says_so(package, tmp_path):
     assert run_probe(package, tmp_path / "cache") == (11, False)
     (package / "engine" / "probe_constant.py").write_text("STEP = 2")
     assert run_probe(package, tmp_path / "cache") == (12, True)
+
+
+@pytest.mark.skipif(joblib.cpu_count() < 2, reason="one core compiles alone")
+def test_a_second_group_of_kernels_is_compiled_by_another_process(package, tmp_path):
+    (package / "engine" / "probe_twin.py").write_text(PROBE)
+    both = (
+        "from mgp.engine import compiling, jit, probe, probe_twin; "
+        "here = []; jit._announce_compiling = lambda: here.append(1); "
+        "compiling.compile_kernels([probe_twin.probe], [probe.probe]); assert len(here) == 1"
+    )
+    assert run_probe(package, tmp_path / "cache", both) == (11, False)
+    assert len(list((tmp_path / "cache").rglob("*.kernel"))) == 2
 
 
 def test_kernels_run_without_a_writable_cache(package, tmp_path):

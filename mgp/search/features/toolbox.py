@@ -27,12 +27,7 @@ from mgp.search.scaling import as_terms
 DEFAULT_PRIMITIVES = ("add", "mul", "div", "square", "sqrt", "relu", "sin", "cos", "tanh", "exp", "log", "power")
 
 _SHARE_FOR_PRUNING = 0.1  # Added to the budget
-_KERNELS = (share_engine, look_up, share_builder, vary, fit_child)
-
-
-def compile() -> None:
-    for kernel in _KERNELS:
-        _ = kernel.compiled
+KERNELS = (share_engine, look_up, share_builder, vary, fit_child)
 
 
 def set_up(rows: Rows, settings: Settings) -> Setup:

@@ -5,7 +5,7 @@ import sys
 from deap.base import Toolbox
 
 from mgp.engine import periodogram, power_fitting, power_products
-from mgp.engine.jit import Kernel
+from mgp.engine.compiling import kernels_in
 from mgp.operators.convention import crossover, mutation
 from mgp.program.expression import columns_used, evaluate
 from mgp.rows import Rows
@@ -21,14 +21,8 @@ from mgp.search.laws.translation import Language
 from mgp.search.laws.variation import Variation
 from mgp.search.method import Settings, Setup, only
 
+KERNELS = kernels_in(periodogram, power_fitting, power_products)
 _CROSSOVER_RATE = 0.05
-
-
-def compile() -> None:
-    for module in (periodogram, power_fitting, power_products):
-        for kernel in vars(module).values():
-            if isinstance(kernel, Kernel):
-                _ = kernel.compiled
 
 
 def set_up(rows: Rows, settings: Settings) -> Setup:

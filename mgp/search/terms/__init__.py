@@ -1,5 +1,6 @@
 """The search for plain formulas: sums of short terms, each a product of up to three shapes of one input."""
 
-from mgp.search.terms.toolbox import compile, set_up
+from mgp.search.terms.fitter import KERNELS
+from mgp.search.terms.toolbox import set_up
 
-__all__ = ["compile", "set_up"]
+__all__ = ["KERNELS", "set_up"]

@@ -14,19 +14,13 @@ from mgp.program.individual import Individual, Limits
 from mgp.rows import Rows
 from mgp.search.method import SearchState, Settings, Setup, Stage
 from mgp.search.terms import variation
-from mgp.search.terms.fitter import KERNELS, TermFitter
+from mgp.search.terms.fitter import TermFitter
 from mgp.search.terms.merging import is_worth_merging, merged
 from mgp.search.terms.term import Factor, Term, primitive_set, straightened, terms_of
 
 _MOST_PRUNED, _MOST_STRAIGHTENED = 16, 3
 _ROWS_OF_A_SMALL_TABLE = 750
 _LEAST_PROGRESS = 0.001  # In log error
-
-
-def compile() -> None:
-    """Load the kernels, which is not part of the time allowed."""
-    for kernel in KERNELS:
-        _ = kernel.compiled
 
 
 def set_up(rows: Rows, settings: Settings) -> Setup:
