@@ -58,6 +58,11 @@ def test_a_negative_logarithm_of_a_sum_is_found_under_noise():
     assert str(model.formula_) == "-log(1/a**2 + 1/b)"
 
 
+def test_a_decay_to_a_floor_is_not_taken_for_a_double_exponential():
+    model = fit(*table("81 + 103*exp(-0.0049*t)", rows=50, noise=0.007, t=(0, 250)), effort=0.5)
+    assert str(model.formula_).count("exp") <= 1
+
+
 def test_a_yearly_cycle_is_found_with_its_frequency_and_phase():
     time = 1920 + np.arange(240) / 12
     y = 49 - 11 * np.cos(2 * np.pi * time - 0.7) + np.random.default_rng(0).normal(0, 2, 240)

@@ -185,6 +185,12 @@ def test_soundness(formula, sound):
     assert dimensions_of(["km", "s", "mph"], "m/s").admit(parse_typed(formula, NAMES)) == sound
 
 
+def test_a_column_of_zeros_and_ones_is_not_raised_to_a_power():
+    rows = rows_of("a")
+    table = LawTable(rows._replace(inputs=np.vstack([rows.inputs[0], rows.inputs[1] > np.median(rows.inputs[1])])))
+    assert law_of("a**2*b**2", table).terms[0].exponents == (2, 1)
+
+
 def test_a_ratio_of_polynomials_is_divided_out_where_that_is_shorter():
     fraction = parse_typed("a*(60*a + 120*b - 7*a*b - a**2 - 12*b**2)/(a + 2*b)", NAMES)
     inputs = rows_of("a").inputs

@@ -25,7 +25,7 @@ _FUNCTIONS = {
 }
 _POWERS = {1.0: 0.0, -1.0: 0.2, 2.0: 0.5, -2.0: 0.7, 0.5: 0.6, -0.5: 0.7, 3.0: 1.4}
 _ODD_ROOT = 1.3  # Roots in nature are mostly of sums of squares, and seldom of x + c.
-_ODD_INNER_POWER, _SIGMOID = 1.2, 1.5  # With one input: what the first adds, and what the second saves
+_ODD_INNER_POWER, _SIGMOID = 1.2, 1.5  # On a curve: what the first adds, and what the second saves
 _OTHER_POWER = 2.0  # Of a factor. Any power but the usual few is as good as a fitted constant.
 # The chance that a coefficient is each of these, and the range of the logs of those that are not round
 _ROUND_CONSTANTS = {1.0: 0.4} | dict.fromkeys((2, 1 / 2, 3, 1 / 3, 4, 1 / 4, math.pi, math.tau, math.pi / 180), 0.04)
@@ -91,21 +91,32 @@ def _nested_cost(factor: Factor, depth: int, sums: list[tuple[Exponents, ...]]) 
             cost += _NESTED_FUNCTION * (depth > 0 and inner.function != SUM)
             cost += _NESTED_FUNCTION * (factor.power != 1 and inner.function not in (SUM, EXP))
             cost += _ODD_ROOT * (inner.power in (0.5, -0.5) and _is_first_degree(inner))
+            cost += _ODD_INNER_POWER * (len(term.exponents) <= 2 and _has_inner_root(inner))
             cost += _prior_on_curves(inner) if len(term.exponents) == 1 else 0.0
     return cost
 
 
+def _has_inner_root(factor: Factor) -> bool:
+    return any(exponent % 1 == 0.5 for term in factor.terms for exponent in term.exponents)
+
+
 def _prior_on_curves(factor: Factor) -> float:
-    """Measured curves often level off as sigmoids do, and seldom have a root in a function or a power in a square."""
-    is_square = factor.function == SUM and factor.power == 2
-    is_odd = any(
-        term.exponents[0] not in (0, 1) if is_square else term.exponents[0] % 1 == 0.5 for term in factor.terms
-    )
-    is_outer = factor.function == EXP or (factor.function == SUM and factor.power < 0)
-    has_exponential = any(
-        not term.exponents[0] and _is_plain_exponential(inner) for term in factor.terms for inner in term.factors
-    )
-    return _ODD_INNER_POWER * is_odd - _SIGMOID * (is_outer and has_exponential and len(factor.terms) <= 2)
+    """Measured curves often level off as sigmoids do, and seldom have a power inside a square or a wave."""
+    wants_a_line = factor.function in (SIN, COS) or (factor.function == SUM and factor.power == 2)
+    is_odd = wants_a_line and any(term.exponents[0] not in (0, 0.5, 1) for term in factor.terms)
+    return _ODD_INNER_POWER * is_odd - _SIGMOID * _is_sigmoid(factor)
+
+
+def _is_sigmoid(factor: Factor) -> bool:
+    """Say whether a factor is Gompertz's exp(-b·exp(k·x)) or the logistic 1/(a + b·exp(k·x)), or a close relative."""
+    exponentials = [
+        term for term in factor.terms if not term.exponents[0] and any(map(_is_plain_exponential, term.factors))
+    ]
+    if not exponentials or len(factor.terms) > 2:
+        return False
+    if factor.function == EXP:
+        return exponentials[0].coefficient < 0
+    return factor.function == SUM and factor.power < 0 and not any(term.exponents[0] for term in factor.terms)
 
 
 def _is_plain_exponential(factor: Factor) -> bool:
@@ -113,7 +124,7 @@ def _is_plain_exponential(factor: Factor) -> bool:
 
 
 def _is_first_degree(factor: Factor) -> bool:
-    return sum(abs(exponent) for term in factor.terms for exponent in term.exponents) <= 1
+    return all(sum(map(abs, term.exponents)) <= 1 for term in factor.terms)
 
 
 def coefficient_costs(program: Program, covariance: np.ndarray) -> list[float]:

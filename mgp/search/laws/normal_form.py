@@ -55,9 +55,15 @@ def _sum(terms: Iterable[Term], table: LawTable) -> list[Term]:
     merged: dict[tuple[tuple[Factor, ...], Exponents], float] = {}
     for term in terms:
         for coefficient, exponents, factors in _product(term, table) if term.factors else (term,):
-            merged[factors, exponents] = merged.get((factors, exponents), 0.0) + coefficient
+            key = factors, _without_powers_of(table.dummies, exponents) if table.dummies else exponents
+            merged[key] = merged.get(key, 0.0) + coefficient
     terms = [Term(merged[key], key[1], key[0]) for key in sorted(merged) if merged[key]]
     return _with_offset_in_log(terms) if len(terms) > 1 and terms[-1].factors else terms
+
+
+def _without_powers_of(dummies: list[int], exponents: Exponents) -> Exponents:
+    """A column of 0s and 1s equals any positive power of itself."""
+    return tuple([1.0 if each > 0 and column in dummies else each for column, each in enumerate(exponents)])
 
 
 def _with_offset_in_log(terms: list[Term]) -> list[Term]:

@@ -33,6 +33,7 @@ class LawTable:
         self.signed = [column for column, values in enumerate(self.inputs) if values.min() < 0]
         self.kinds = SIGNED * (self.inputs.min(axis=1) < 0) + WITH_ZEROS * ~self.inputs.all(axis=1)
         self.kind_list = tuple(self.kinds.tolist())
+        self.dummies = [column for column, values in enumerate(self.inputs) if np.isin(values, (0, 1)).all()]
         self.crosses_zero = (self.inputs.min(axis=1) < 0) & (self.inputs.max(axis=1) > 0)
         self.centres = [float(np.log(np.abs(values[values != 0])).mean()) for values in self.inputs]
         self.spread = mean_and_spread(self.target, self.weights)[1]
