@@ -9,8 +9,9 @@ import pandas as pd
 import pytest
 from scipy.stats import norm
 
-from mgp import FormulaRegressor, load
+from mgp import Formula, FormulaRegressor, load
 from mgp.cli import main
+from mgp.cli.assessing import _form
 
 rng = np.random.default_rng(0)
 WALK = 50 + rng.normal(size=200).cumsum()
@@ -175,3 +176,18 @@ def test_the_shell_weights_classes(fit):
 )
 def test_bad_options_are_refused_before_the_search(fit, options, cause):
     assert cause in fit(LINE.assign(one="a"), options, status=1)
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "is_same"),
+    [
+        ("10.7*x^0.768", "9.9*x^0.751", True),
+        ("2*x - 0.1*z + 1", "0.2*z + 3*x - 4", True),
+        ("2*exp(-x/3)", "3*exp(-x)", True),
+        ("2*x^2", "2*x^3", False),
+        ("2*x + 1", "2*z + 1", False),
+        ("2*x + 1", "2*x", False),
+    ],
+)
+def test_formulas_that_differ_only_in_their_constants_have_the_same_form(first, second, is_same):
+    assert (_form(Formula.parse(first)) == _form(Formula.parse(second))) == is_same

@@ -1,7 +1,6 @@
 """Fit a model to every row, and find out how well it predicts rows that it has not seen."""
 
 import argparse
-import re
 import signal
 import threading
 import warnings
@@ -15,9 +14,11 @@ from sklearn.base import clone
 from mgp.cli import splitting
 from mgp.cli.dataset import Dataset
 from mgp.cli.splitting import Split
+from mgp.model.display import quoted
 from mgp.model.findings import FLATTERS
 from mgp.model.formula import Formula
 from mgp.model.scores import Sample, Trial, counted_rows, is_stated, run_trial, was_fitted_to
+from mgp.program.expression import Call, Expression, Product, Sum, Variable
 from mgp.program.parsing import unknowns_in
 
 _SHARE = 0.25
@@ -135,6 +136,22 @@ class Assessment:
                 signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
-def _form(formula: Formula) -> str:
-    """Write the formula without its coefficients and offsets."""
-    return re.sub(r"(?<![\w.])(?<!\*\*)\d[\d.]*(e[-+]\d+)?", "", str(formula))
+def _form(formula: Formula) -> list[str]:
+    """Describe the formula without what a refit would change: its constants, their signs and the order of its parts."""
+
+    def describe(part: Expression) -> str:
+        match part:
+            case Variable(column):
+                return quoted(formula.definitions[column].name)
+            case Sum(constant, terms):
+                parts = sorted(describe(term) for term, _ in terms) + ["c"] * bool(constant)
+                return parts[0] if len(parts) == 1 else f"({' + '.join(parts)})"
+            case Product(factors):
+                # A whole or half exponent belongs to the form, and any other was fitted.
+                powers = (f"{describe(base)}^{'c' if power % 0.5 else power}" for base, power in factors)
+                return f"({' * '.join(sorted(powers))})"
+            case Call(function, args):
+                return f"{function}({', '.join(map(describe, args))})"
+        return "c"
+
+    return list(map(describe, formula.expressions))
