@@ -191,3 +191,8 @@ def test_bad_options_are_refused_before_the_search(fit, options, cause):
 )
 def test_formulas_that_differ_only_in_their_constants_have_the_same_form(first, second, is_same):
     assert (_form(Formula.parse(first)) == _form(Formula.parse(second))) == is_same
+
+
+@pytest.mark.parametrize("options", ["--units x=m", "--target-unit m", "--constant-units m"])
+def test_half_of_the_units_is_an_error_that_names_the_options(fit, options):
+    assert "both --units, such as v=m/s m=kg, and --target-unit" in fit(LINE, options, status=1)

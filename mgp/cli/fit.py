@@ -155,6 +155,8 @@ def _estimator(options: argparse.Namespace) -> Any:
     knows = any(getattr(options, name) for name in _BY_COLUMN + _OF_UNITS)
     if options.classify and (noise or options.sigma or options.formula or knows):
         raise ValueError("--noise, --sigma, --monotone, --units and --formula are for numbers, not for --classify")
+    if (options.units or settings.keys() & _OF_UNITS) and not (options.units and options.target_unit):
+        raise ValueError("Give both --units, such as v=m/s m=kg, and --target-unit, such as J")
     if options.class_weight:
         if not options.classify:
             raise ValueError("--class-weight needs --classify")
