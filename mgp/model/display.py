@@ -110,20 +110,20 @@ class Display:
     def number(self, value: float) -> str:
         return repr(significant(value, self.formula.digits) + 0.0).removesuffix(".0")
 
-    def notes(self) -> list[str]:
+    def notes(self, spell: Callable[[str], str] = quoted) -> list[str]:
         """Say in words what the formula does with gaps, and what its other symbols mean."""
         used = {part for _, right in self._sides for part in columns_used(right)}
         definitions = [each for number, each in self.formula.definitions.items() if number in used]
         lines, gapped = [], [each for each in definitions if each.had_gaps]
         if len(gapped) == 1:
-            lines.append(f"Where {quoted(gapped[0].name)} is missing, it counts as {gapped[0].fill!r}.")
+            lines.append(f"Where {spell(gapped[0].name)} is missing, it counts as {gapped[0].fill!r}.")
         elif gapped:
-            fills = ", ".join(f"{quoted(each.name)} as {each.fill!r}" for each in gapped)
+            fills = ", ".join(f"{spell(each.name)} as {each.fill!r}" for each in gapped)
             lines.append(f"A missing number counts as its median: {fills}.")
         clocks = [(each.column, each.clock) for each in definitions if each.clock and each.kind == "number"]
-        lines += times.notes(clocks, quoted)
+        lines += times.notes(clocks, spell)
         if indicator := next((each for each in definitions if each.kind in ("category", "missing")), None):
-            lines.append(f"A statement such as {quoted(indicator.name)} is 1 where it holds, and otherwise 0.")
+            lines.append(f"A statement such as {spell(indicator.name)} is 1 where it holds, and otherwise 0.")
         return lines + ["The probabilities are the softmax of the scores."] * (len(self.formula.expressions) > 1)
 
     def _cell(self, lookup: Lookup, categories: list[str], with_error: bool) -> str:

@@ -13,6 +13,7 @@ from mgp.model.formula import Formula
 from mgp.model.scores import Sample, Trial, is_stated
 from mgp.model.text_table import Table
 from mgp.model.uncertainty import KNOWN_DISPERSION, PREDICTION
+from mgp.program.expression import significant
 
 Block: TypeAlias = str | Table | Display  # A display stands for its equations alone.
 
@@ -22,10 +23,13 @@ _MOST_CLASSES_IN_A_TABLE = 12
 _LEVEL_OF_CHI_SQUARE = 0.01
 
 
-def formula_blocks(formula: Formula, has_class_weights: bool = False) -> list[Block]:
+def formula_blocks(
+    formula: Formula, has_class_weights: bool = False, spell: Callable[[str], str] = quoted
+) -> list[Block]:
+    """`spell` writes a name in the notes as the equations have it."""
     display = Display(formula)
     caveat = ["The classes were weighted, so the chances overstate those that count for more."] * has_class_weights
-    return [display, *display.tables(with_errors=True), *display.notes(), *caveat]
+    return [display, *display.tables(with_errors=True), *display.notes(spell), *caveat]
 
 
 def constant_blocks(formula: Formula, most: float = math.inf) -> list[Block]:
@@ -40,7 +44,7 @@ def constant_blocks(formula: Formula, most: float = math.inf) -> list[Block]:
         [
             str(name),
             _to_its_error(each["value"], each["error"], formula.digits),
-            _unless_nan(lambda error: short(error, 2), each["error"]),
+            _unless_nan(lambda error: _to_its_error(error, error, 2), each["error"]),
             " to ".join(_to_its_error(each[end], each["error"], 4) for end in ("low", "high")) * (each["error"] > 0),
             _unless_nan(_p_value, each.get("p_value", math.nan)),
             each["note"],
@@ -57,7 +61,9 @@ def _to_its_error(value: float, error: float, digits: int) -> str:
     """Write a value as far as the second digit of its error."""
     if not (value and 0 < error < math.inf):
         return short(value, digits)
-    digits = min(max(math.floor(math.log10(abs(value))) - math.floor(math.log10(error)) + 2, 2), 10)
+    place = math.floor(math.log10(significant(error, 2))) - 1
+    value = round(value, -place) or significant(value, 1)  # A small value keeps its sign and size.
+    digits = min(max(math.floor(math.log10(abs(value))) - place + 1, 1), 10)
     return short(value, digits) if abs(value) >= 10 ** (digits - 1) else f"{value:#.{digits}g}".removesuffix(".")
 
 

@@ -12,7 +12,7 @@ from matplotlib.figure import Figure
 from numpy.typing import ArrayLike
 
 from mgp.model import findings, plots, scores
-from mgp.model.display import Display
+from mgp.model.display import Display, bracketed
 from mgp.model.findings import Block
 from mgp.model.formula import Formula
 from mgp.model.notation import MATHML, mathml_text
@@ -99,7 +99,7 @@ def report(
         sample = sample.take(scores.counted_rows(formula, sample))
         is_fitted = is_fitted or (len(sample.y) > 0 and scores.was_fitted_to(formula, sample))
         trial = trial or _trial(formula, sample, source, is_fitted)
-    opening = _blocks(findings.formula_blocks(formula, getattr(model, "class_weight", None) is not None))
+    opening = _blocks(findings.formula_blocks(formula, getattr(model, "class_weight", None) is not None, bracketed))
     if sample and has_curve(formula):
         opening += _image(plots.curve(shared, sample.X, sample.y, sample.sigma))
     sections = {
