@@ -20,10 +20,11 @@ _BITS = re.compile("[01]+")
 def read_problem(
     path: Path, target: str | None = None, *, ignore: Sequence[str] = (), categories: Sequence[str] = (), **layout: Any
 ) -> Problem:
-    """Read a table whose last column, or `target`, is the output. If it has only 0s and 1s, it is a truth table.
+    """Read a table whose last column, or `target`, is the output.
 
-    A truth table may also be just its outputs, in the order of `BooleanProblem`. In any other table, text, dates and
-    gaps become numbers as they do for a fit. `layout` goes to `read_table`.
+    One of only 0s and 1s, with about a row for each combination, is a truth table. That may also be just its
+    outputs, in the order of `BooleanProblem`. In any other table, text, dates and gaps become numbers as they do for a
+    fit. `layout` goes to `read_table`.
     """
     text = path.read_text(encoding="utf-8-sig", errors="replace")
     if _BITS.fullmatch(bits := "".join(text.split())):
@@ -36,7 +37,8 @@ def read_problem(
     if len(table.columns) < 2:
         raise ValueError(f"{path} needs columns of inputs and an output, but has only {list(table.columns)}")
     name = table.columns[-1] if target is None else find_column(target, table.columns)
-    if (truths := _as_bits(table)) is not None:
+    # A few rows too many or too few are a slip in a truth table, and deserve an error.
+    if 0.75 <= len(table) / 2 ** (len(table.columns) - 1) <= 1.25 and (truths := _as_bits(table)) is not None:
         return _truth_table(truths.drop(columns=name).to_numpy(), truths[name].to_numpy())
     X, y = split_target(table, name, advice=" The output, by default the last column, must be numbers.")
     report_left_out(inputs := learn_inputs(X, np.ones(len(X))))

@@ -46,6 +46,13 @@ def test_a_truth_table_is_read_in_any_order_of_rows(tmp_path):
     assert read_problem(tmp_path / "table.csv", "out") == TABLE
 
 
+def test_many_rows_of_zeros_and_ones_are_an_ordinary_table(tmp_path):
+    pd.DataFrame(np.random.default_rng(0).integers(2, size=(50, 4)), columns=list("abcy")).to_csv(
+        tmp_path / "bits.csv", index=False
+    )
+    assert read_problem(tmp_path / "bits.csv").X.shape == (50, 3)
+
+
 def test_a_truth_table_gets_all_systems_with_the_advised_one_first(ask, tmp_path):
     rates = ranked(ask(BITS, "--plot", tmp_path / "ranking.png"))
     assert set(rates) == set(paper_systems())
