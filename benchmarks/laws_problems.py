@@ -2,6 +2,7 @@
 
 import csv
 import json
+import re
 import zlib
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -108,12 +109,14 @@ def suite(name: str, folder: Path, seed: int) -> Iterator[tuple[str, Callable[[]
     ]
     for path, make in makers[name]:
         for entry in read_table(path):
-            is_classic = (
-                entry["name"].split("-")[0] in ("Nguyen", "Keijzer", "Korns", "Livermore")
-                and entry["name"][-1].isdigit()
-            )
-            if is_classic if name == "classic" else entry.get("group", name) == name:
+            if _belongs(entry, name):
                 yield entry["name"], lambda entry=entry, make=make: make(entry)
+
+
+def _belongs(entry: dict[str, str], suite: str) -> bool:
+    if suite == "classic":
+        return bool(re.fullmatch(r"(Nguyen|Keijzer|Korns|Livermore)-.*\d", entry["name"]))
+    return not suite.startswith("own") or entry["group"] == suite
 
 
 def is_law(formula: sympy.Expr, problem: Problem) -> bool:
