@@ -58,6 +58,12 @@ def test_a_negative_logarithm_of_a_sum_is_found_under_noise():
     assert str(model.formula_) == "-log(1/a**2 + 1/b)"
 
 
+def test_a_logarithm_over_many_decades_gets_the_bend_of_its_exponential():
+    X = pd.DataFrame(np.random.default_rng(0).lognormal(0, 2, (100, 2)), columns=["a", "b"])
+    y = np.log(X.a**2 / -np.expm1(-X.a / X.b)) - X.a / X.b
+    assert str(fit(X, y).formula_) == "log(a**2/(1 - exp(-a/b))) - a/b"
+
+
 def test_a_decay_to_a_floor_is_not_taken_for_a_double_exponential():
     model = fit(*table("81 + 103*exp(-0.0049*t)", rows=50, noise=0.007, t=(0, 250)), effort=0.5)
     assert str(model.formula_).count("exp") <= 1

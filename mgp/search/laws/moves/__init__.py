@@ -46,4 +46,4 @@ ON_CURVES: dict[Move, float] = MOVES | {
     factors.swap_factor: 2,
     factors.reuse_part: 1,
 }
-AT_THE_ROOT = (factors.add_whole_factors, terms.regroup_about_factor)
+AT_THE_ROOT = (factors.add_whole_factors, terms.regroup_about_factor, functions.soften)

@@ -42,13 +42,19 @@ def bend(law: Linearised, site: Site, rng: Random) -> Term:
 
 
 def soften(law: Linearised, site: Site, rng: Random) -> Term | None:
-    """t → log(exp(t) ± 1), beside another logarithm. Where the target is a log, a factor exp(t) shows as the term t."""
-    has_log = any(factor.function == LOG for each in law.sites for factor in each.term.factors)
-    if not has_log or site.term.factors or site.term.is_constant or site.values.min() * site.values.max() < 0:
+    """log(u) + t → log(u·(exp(t) ± 1)). Where the target is a log, a factor exp(t) shows as the term t."""
+    terms = law.law.terms
+    plain = [term for term in terms if not (term.factors or term.is_constant)]
+    logs = [term for term in terms if not any(term.exponents) and [each[:2] for each in term.factors] == [(LOG, 1)]]
+    if not (plain and logs):
         return None
-    sign = math.copysign(1, site.values[0])
-    rest = apply(LOG, law.table.constant(1), apply(EXP, site.term.scaled(-sign)).scaled(rng.choice((1, -1, -1))))
-    return total(site.term, rest.scaled(sign))  # Written so, it cannot overflow.
+    values, log = law.values(softened := rng.choice(plain)), rng.choice(logs)
+    if values.min() * values.max() < 0:
+        return None
+    sign = math.copysign(1, values[0])
+    decay = apply(EXP, softened.scaled(-sign)).scaled(rng.choice((1, -1, -1)))  # Written so, it cannot overflow.
+    inner = total(*log.factors[0].terms, power=log.coefficient).times(total(law.table.constant(1), decay, power=sign))
+    return total(*(term for term in terms if term is not log), apply(LOG, inner))
 
 
 def raise_sum(law: Linearised, site: Site, rng: Random) -> Term | None:
