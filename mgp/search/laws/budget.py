@@ -8,7 +8,7 @@ from mgp.search.laws.table import LawTable
 from mgp.search.method import Settings
 
 _EVALUATIONS = 18_000  # For a table that surely has a law, at an effort of 1
-_LEAST_CHANCE = 0.25  # Where there is one input, or the user has given units or a formula
+_LEAST_CHANCE = 0.25  # Where there is one input, or the user has given a formula
 _USUAL_NOISE, _USUAL_NOISE_OF_A_CURVE = 0.05, 0.15  # Shares of the variance, beyond which a law soon becomes unlikely
 _CLOSE_FIT = 3 * NEAR_EXACT  # A formula of any kind that leaves less than this is a sign of a law.
 _USUAL_COMPLEXITY, _PRICE_OF_COMPLEXITY = 8, 0.1  # The first is beyond what the inputs take, the second in log error.
@@ -27,13 +27,14 @@ class Budget:
         self._table, self._objective = table, objective
         self._columns = max(table.width, len(settings.definitions))  # The table keeps only the promising ones.
         self._scale = settings.share * settings.island_effort
-        self._is_expected = table.width == 1 or bool(settings.dimensions or settings.seeds)
+        # With units nothing but a law will do.
+        self._least_chance = 1 if settings.dimensions else _LEAST_CHANCE * (table.width == 1 or bool(settings.seeds))
         self._rival = None if settings.rival is None else objective.residuals_of(settings.rival)
 
     def evaluations(self, law: Factor, complexity: float) -> float:
         own = self._objective.residuals(law)
         rival = self._rival or own
-        chance = max(self._chance(own, rival, complexity), _LEAST_CHANCE * self._is_expected)
+        chance = max(self._chance(own, rival, complexity), self._least_chance)
         return self._scale * max(_EVALUATIONS * chance, self._trial(rival))
 
     def _chance(self, own: Residuals, rival: Residuals, complexity: float) -> float:

@@ -122,7 +122,8 @@ class Schedule:
 
     def _confirmations(self, complexity: float) -> float:
         """Count the runs that must fail to beat a law that leaves only noise. A long one may be an approximation."""
-        return self._effort * max(2, complexity - self._table.width + 3 * (self._table.length <= 300))
+        effort = self._effort * (2 if self._has_units else 1)  # No other search then needs the time.
+        return effort * max(2, complexity - self._table.width + 3 * (self._table.length <= 300))
 
     def _run(self, name: str, starts: list[Factor], limit: float, theme: Theme = ANYTHING) -> Stage:
         trees = [[themed(starts[place % len(starts)], theme)] for place in range(max(_POPULATION_SIZE, len(starts)))]
