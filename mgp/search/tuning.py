@@ -78,6 +78,7 @@ class Tuning(NamedTuple):
     max_features: int = 24
     max_depth: int = 12
     adaptivity: float = 1.25  # Multiplies the freedom that the search is taken to have spent
+    adaptivity_of_a_doubling: float = 0.1  # Of the effort. The best of more tries has fitted more noise.
     adaptivity_for_classes: float = 2.0  # A tuned step can part a few rows exactly, and with boundless confidence.
     least_gain: float = 3.0  # In log error times observations, for each node that a child adds to its parent
     tuning_steps: int = 6

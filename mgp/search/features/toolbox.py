@@ -42,7 +42,8 @@ def set_up(rows: Rows, settings: Settings) -> Setup:
     steps, objective = Steps(vocabulary), Objective(vocabulary, rows, settings)
     toolbox = _toolbox(vocabulary, steps, objective, limits)
     inputs = [each.expression(rows) for each in vocabulary.inputs]
-    toolbox.register("express", as_terms, inputs=inputs, adaptivity=tuning.adaptivity)
+    adaptivity = tuning.adaptivity * (1 + tuning.adaptivity_of_a_doubling * max(0, math.log2(settings.effort)))
+    toolbox.register("express", as_terms, inputs=inputs, adaptivity=adaptivity)
 
     cost = 1 + min(rows.length, tuning.most_rows) / tuning.rows_that_double_the_cost
     budget = math.ceil(settings.share * effort * tuning.evaluations / cost)
