@@ -94,6 +94,11 @@ def test_the_error_falls_well_under_the_noise(formula, truth, scale):
     assert np.isfinite(found.constants_.error).all()
 
 
+def test_noise_in_the_first_function_does_not_hide_the_second():
+    found = fit("f(x)*g(time)", noisy(X.x**2 * np.sin(X.time), 0.2), effort=0.3, random_state=2)
+    assert str(found.formula_).endswith("*x**2*sin(time)")
+
+
 def test_exact_data_gives_the_exact_function():
     found = fit("dose*f(time) + base", X.dose * 3 * np.exp(-0.5 * X.time) + 7)
     np.testing.assert_allclose(found.functions_["f"].predict(NEW), 3 * np.exp(-0.5 * NEW.time), atol=1e-7)

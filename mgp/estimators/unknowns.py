@@ -83,9 +83,10 @@ class Backfitting:
             for place, (name, share) in enumerate(turns):
                 if (left := deadline - time.monotonic()) <= 0 or self._is_exact(self._choice().winner):
                     return
-                # The closest fit, and not the shortest, leaves the least bias in all that is held still.
-                leader = self._solutions[id(min(self._candidates, key=lambda each: self._rows.counts @ each.losses))]
-                bases = [leader, self._solutions[id(self._choice().winner)]]
+                # All else is held still at the best predictor. A shorter formula is biased, and a closer fit has noise.
+                choice = self._choice()
+                leader = self._solutions[id(min(self._candidates, key=choice.expected_loss))]
+                bases = [leader, self._solutions[id(choice.winner)]]
                 seconds = left * share / sum(each for _, each in turns[place:])
                 for shape in self._shapes(self._working_rows(leader, name), share, seconds, self._seed + 100 * place):
                     self._try(shape, name, bases, deadline)

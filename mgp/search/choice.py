@@ -46,6 +46,10 @@ class Choice:
         nodes -= (1 - tuning.share_for_further_nodes) * max(nodes - tuning.readable_size, 0)
         return self._observations * tuning.price_of_a_node * nodes / self._effort
 
+    def expected_loss(self, candidate: Candidate) -> float:
+        """Estimate the nats that it would lose on as many new rows."""
+        return float(self._counts @ candidate.losses) + self.optimism(candidate.freedom, candidate.parameters)
+
     def cost(self, candidate: Candidate) -> float:
         is_searched = bool(candidate.freedom)
         # A short law is easily read, and its freedom has paid for its functions already.
@@ -54,7 +58,7 @@ class Choice:
         length = (
             self.price(candidate.size, is_searched) + self._observations * self._tuning.price_of_a_knot * is_knotted
         )
-        return float(self._counts @ candidate.losses) + self.optimism(candidate.freedom, candidate.parameters) + length
+        return self.expected_loss(candidate) + length
 
     @cached_property
     def winner(self) -> Candidate:
