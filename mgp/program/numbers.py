@@ -48,6 +48,12 @@ def nearest_round(value: float) -> Iterator[tuple[float, Ratio]]:
                     yield size / 500, Ratio(above, below, pi_power)
 
 
+def round_origin(low: float, span: float) -> float:
+    """Return a round number to count from: zero, or one just below an input that varies little for its size."""
+    step = _last_place(span, 1)
+    return step * math.floor(low / step) if abs(low) > span else 0.0
+
+
 def _last_place(size: float, digits: int) -> float:
     return 10.0 ** (math.floor(math.log10(size)) + 1 - digits)
 

@@ -90,11 +90,13 @@ class Fitter:
         return (expressions and self._scored(proposal, expressions, fit.noise, fit.mean, fit.leverage, freedom)) or None
 
     def _likeness_to_a_curve(self, mean: np.ndarray) -> float:
-        """Return 1 for the little scatter of a laboratory curve, and 0 from twice as much.
+        """Return 1 for one input, or for two with the little scatter of a laboratory. It is 0 from twice as much.
 
         On such a curve, terms make way for laws: that search covers the same short sums, and also weighs how they carry
         on beyond the rows.
         """
+        if len(self.rows.inputs) == 1:
+            return 1.0
         (y,), weights = self.rows.targets, self.rows.weights
         scatter = (mean_and_spread(y - mean, weights)[1] / (mean_and_spread(y, weights)[1] or 1)) ** 2
         return float(np.clip(2 - scatter / _SCATTER_OF_A_CURVE, 0, 1))
@@ -109,9 +111,8 @@ class Fitter:
         fit = refitted(fit.template, rows, fit.noise) if fit.loss < loss_to_beat else fit
         leverage = curvature(fit, rows, list(free_constants(fit.template))).leverage / rows.observations
         expression = filled_in(fit.template)
-        return self._scored(
-            law._replace(expression=expression), (expression,), fit.noise, fit.mean, leverage[None], law.freedom
-        )
+        law = law if law.is_written_out else law._replace(expression=expression)
+        return self._scored(law, (expression,), fit.noise, fit.mean, leverage[None], law.freedom)
 
     def _scored(
         self,

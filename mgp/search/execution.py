@@ -9,6 +9,8 @@ from random import Random
 from deap.base import Toolbox
 
 from mgp.noise.base import Noise
+from mgp.noise.links import IDENTITY, LOG
+from mgp.noise.regression import RegressionNoise
 from mgp.operators.convention import seeded
 from mgp.program.algebra import as_sum
 from mgp.program.individual import Individual
@@ -20,7 +22,8 @@ from mgp.search.parallel import WorkerPool
 from mgp.search.pool import Pool
 from mgp.search.proposal import Law, Terms
 from mgp.search.references import references
-from mgp.search.schedule import Phase, Plan
+from mgp.search.schedule import Phase, Plan, at_leader
+from mgp.search.seasons import seasonal_laws
 
 Configure = Callable[[Toolbox], object] | None
 
@@ -98,6 +101,8 @@ class Execution:
             archives[phase.set_up, aim.noise.link], spent = islands.archive, spent + islands.evaluations
             if islands.evaluations >= left or time.monotonic() > deadline:
                 return
+        if self._plan.has_references and len(self.pool.rows.targets) == 1:
+            self._enter_seasons()
 
     def enter(self) -> None:
         """Add the archive of the phase that has just ended, or been interrupted, to the pool."""
@@ -109,6 +114,8 @@ class Execution:
                     [setup.constant, *members] if setup.constant is not None else members, toolbox, noise
                 )
             else:
+                if setup.keep_alternatives:
+                    members += setup.keep_alternatives([each for one in islands.searches for each in one.alternatives])
                 errors = [each.fit.validation_error for each in members]
                 self.pool.add_archive(list(map(toolbox.express, members)), errors, noise)
                 if setup.merge and (merged := setup.merge([search.archive for search in islands.searches])):
@@ -132,6 +139,11 @@ class Execution:
         if allowed := {id(member): each for member, each in zip(members, fitted, strict=True) if each}:
             picked = seeded(toolbox.choose)([each for each in members if id(each) in allowed], rng=Random(0))
             self.finalists.append(allowed[id(picked)])
+
+    def _enter_seasons(self) -> None:
+        for link in (IDENTITY, LOG):
+            if (aim := at_leader(self.pool, link)) and isinstance(aim.noise, RegressionNoise):
+                self.pool.add(seasonal_laws(aim.rows, link, self._plan.settings), aim.noise)
 
     def _enter_seeds(self, noise: Noise) -> None:
         """A seed competes with all its constants refitted, with new coefficients on its terms, and with both."""

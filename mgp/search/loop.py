@@ -20,6 +20,7 @@ class Search:
     def __init__(self, seed: int, island: int = 0) -> None:
         self.seed, self.rng, self.island = seed, Random(seed), island
         self.archive: list[Individual] = []
+        self.alternatives: list[Individual] = []
         self.evaluations = 0
         self.history: list[tuple[int, float]] = []  # The evaluations made, whenever the least training error fell
         self.stages: list[str] = []
@@ -44,6 +45,8 @@ class Search:
             self._breed(self.tasks[: setup.max_evaluations - self.evaluations], breed_all, deadline)
             if self.tasks:
                 return
+            if setup.keep_alternatives:
+                self.alternatives = setup.keep_alternatives(self.alternatives + self.offspring)
             if candidates := self.population + self.offspring:
                 self.population = list(survive(candidates, min(stage.population_size, len(candidates)), rng=rng))
             self._end_generation(progress(self.population, rng=rng) if candidates else math.inf, stage)

@@ -106,3 +106,5 @@ class Setup(NamedTuple):
     migrants_breed: bool = True  # Whether they join the population as well as the archive
     # If given, the islands never exchange. Their archives go to this instead, which makes one proposal of them all.
     merge: Callable[[list[list[Individual]]], Proposal | None] | None = None
+    # If given, it picks from all the offspring some that are proposed besides the archive. They do not breed.
+    keep_alternatives: Callable[[list[Individual]], list[Individual]] | None = None

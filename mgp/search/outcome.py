@@ -27,6 +27,7 @@ from mgp.search.proposal import Law, Terms
 
 _MOST_RIVALS, _MOST_THRIFTY_NODES = 4, 45
 _MOST_NODES_OF_A_BEND = 20
+_SAME_CURVE = 1e-5  # As a share of its range
 _ROWS_FOR_INTERVALS = {True: 20_000, False: 1000}  # By whether the formula is the chosen one
 
 
@@ -81,11 +82,16 @@ def rivals_of(winner: Candidate, near: list[Candidate]) -> list[Candidate]:
     shapes = {_shape(winner): winner}
     for each in near:
         is_bent = is_line and isinstance(each.proposal, Law) and each.size <= _MOST_NODES_OF_A_BEND
-        if (each.parameters < winner.parameters + 0.5 and each.size <= 2 * winner.size) or (
-            is_bent and each.parameters < winner.parameters + 1.5
-        ):
+        is_as_thrifty = each.parameters < winner.parameters + 0.5 + is_bent and (
+            is_bent or each.size <= 2 * winner.size
+        )
+        if is_as_thrifty and not any(_is_rewriting(each, other) for other in shapes.values()):
             shapes.setdefault(_shape(each), each)
     return list(shapes.values())[1 : 1 + _MOST_RIVALS]
+
+
+def _is_rewriting(one: Candidate, other: Candidate) -> bool:
+    return bool(np.abs(one.mean - other.mean).max() < _SAME_CURVE * np.ptp(one.mean))
 
 
 def _shape(candidate: Candidate) -> tuple[Expression, ...]:

@@ -214,9 +214,9 @@ class Pool:
         least = min(min(self.choice(each).costs) for each in self.noises if self.candidates(each))
         for place in np.argsort(costs)[:_LAWS_TO_ROUND]:
             candidate, (expression,) = candidates[place], candidates[place].expressions
-            is_law = isinstance(candidate.proposal, Law) or self.unexplained(candidate) < self._tuning.near_exact
+            proposal, is_close = candidate.proposal, self.unexplained(candidate) < self._tuning.near_exact
             if (
-                is_law
+                (not proposal.is_written_out if isinstance(proposal, Law) else is_close)
                 and candidate.size <= _LONGEST_LAW
                 and costs[place] < least + _ROUNDING_NATS
                 and (noise.name, expression) not in self._polished

@@ -26,6 +26,7 @@ class Law(NamedTuple):
     expression: Expression
     freedom: float  # The degrees of freedom that went into finding its form
     is_seed: bool = False  # A user's seed has even its round constants refitted.
+    is_written_out: bool = False  # It keeps its form and its fixed `Constant` nodes, and is not rounded.
 
 
 Proposal: TypeAlias = Terms | Law

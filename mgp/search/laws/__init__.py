@@ -1,6 +1,7 @@
 """The search for a law: one short formula, built from power products such as ``q*V/(k*T)``."""
 
 import sys
+from functools import partial
 
 from deap.base import Toolbox
 
@@ -58,4 +59,5 @@ def set_up(rows: Rows, settings: Settings) -> Setup:
         sys.maxsize,
         migration_interval=EVALUATIONS_OF_A_RUN,
         migrants_breed=False,  # A restart is worth having only while it is kept from the best law so far.
+        keep_alternatives=partial(population.best_of_each_shape, table.length) if table.width <= 2 else None,
     )

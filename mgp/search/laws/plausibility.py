@@ -33,6 +33,7 @@ def extrapolates_badly(program: Program, table: LawTable) -> bool:
     low, high, steps = trace.values[0].min(), trace.values[0].max(), np.diff(trace.values[0])
     turns_back = table.width == 1 and _has_both_signs(steps) and not _has_both_signs(steps[is_within[1:]])
     changes_sign = low < 0 <= table.target.min() or high > 0 >= table.target.max()
+    changes_sign |= bool(table.tail and linearise(program, table.tail, 0)[0].values[0, 0] < 0)
     return bool(not high - low < math.inf or _has_pole(program, trace) or changes_sign or turns_back)
 
 

@@ -13,6 +13,7 @@ from mgp.search.laws.objective import EXACT, NEAR_EXACT
 _NICHE_WIDTH, _OTHER_SHAPES = 1.5, 10
 _PRICE_OF_LAG, _PRICE_OF_AGE = 0.7, 0.5  # In complexity: of a unit of log error behind the leader, and of a generation
 _SHARE_OF_THE_BEST, _PRICE_OF_GROWTH = 0.2, 0.02
+_MOST_ALTERNATIVES, _NATS_OF_AN_ALTERNATIVE = 16, 10.0
 LEAST_GAIN = 0.35  # In log error, that a unit of complexity must bring to count as progress
 
 
@@ -56,6 +57,17 @@ def select(population: Sequence[Individual], k: int, rng: Random = GLOBAL_RANDOM
     if ordered[best].fit.validation_error > NEAR_EXACT:
         weights[best] += _SHARE_OF_THE_BEST * sum(weights)
     return rng.choices(ordered, weights, k=k)
+
+
+def best_of_each_shape(rows: int, individuals: list[Individual]) -> list[Individual]:
+    """A few noisy rows fit many curves alike. The archive has one for each complexity, and would hide the others."""
+
+    def nats(individual: Individual) -> float:
+        return rows / 2 * individual.fitness.values[0] + individual.fit.freedom
+
+    ranked = sorted(individuals, key=nats)
+    near = [each for each in ranked if nats(each) < nats(ranked[0]) + _NATS_OF_AN_ALTERNATIVE]
+    return sorted(_first_of_each(near, lambda each: _shape(from_trees(each))), key=nats)[:_MOST_ALTERNATIVES]
 
 
 def _loss(individual: Individual) -> float:

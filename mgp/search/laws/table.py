@@ -20,6 +20,7 @@ _LOG_OF_ZERO = -1e4  # Any usual power of this underflows to zero, and yet zero 
 _MOST_SIGNS = 8  # Of columns whose signs are tried in every combination
 _PATTERN = 3.8  # Three standard errors of the agreement of neighbours, many of which are mutual
 _PROBES = 5 * BLOCK_ROWS
+_REMNANT, _FAR = 0.2, 20  # As a share of the greatest target, and in ranges of the input
 
 
 class LawTable:
@@ -91,6 +92,15 @@ class LawTable:
         start = np.where(low < 0, low - (high - low) / 2, np.maximum(low - (high - low) / 2, low / 10))
         points = np.linspace(start, high + 1.5 * (high - low), 2 * BLOCK_ROWS, axis=1)
         return self._points(points), (low[0] < points[0]) & (points[0] < high[0])
+
+    @cached_property
+    def tail(self) -> Sample | None:
+        """A point far past the rows, if the target is a positive amount that dies away along the one input."""
+        last = self.target[self.inputs[0].argmax()]
+        dies_away = self.width == 1 and self.target.min() > 0 and last < _REMNANT * self.target.max()
+        return (
+            self._points(self.inputs.max() + _FAR * np.ptp(self.inputs, axis=1, keepdims=True)) if dies_away else None
+        )
 
     def _points(self, inputs: np.ndarray) -> Sample:
         ones = np.ones(inputs.shape[1])
