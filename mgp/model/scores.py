@@ -110,7 +110,7 @@ def _linear(formula: Formula, training: Sample, test: Sample) -> np.ndarray:
 def _cross_validated(formula: Formula, sample: Sample) -> np.ndarray:
     predicted, order = np.empty(len(sample.y)), np.random.default_rng(0).permutation(len(sample.y))
     for fold in np.array_split(order, min(_FOLDS, len(order))):
-        predicted[fold] = _linear(formula, sample.take(np.setdiff1d(order, fold)), sample.take(fold))
+        predicted[fold] = _linear(formula, sample.take(np.delete(np.arange(len(order)), fold)), sample.take(fold))
     return predicted
 
 
