@@ -15,7 +15,7 @@ from benchmarks.laws_problems import Problem, generator, is_law, passes_srbench,
 from mgp import FeatRegressor
 from mgp.search.default import DefaultMethod
 
-SUITES = ("srbench", "feynman", "srsd", "srsd-irrelevant", "own", "own-seen", "own-unseen", "classic")
+SUITES = ("srbench", "feynman", "srsd", "srsd-irrelevant", "own", "own-unseen", "classic")
 
 
 def noisy_target(problem: Problem, options: argparse.Namespace) -> np.ndarray:

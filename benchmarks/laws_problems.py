@@ -102,7 +102,7 @@ def suite(name: str, folder: Path, seed: int) -> Iterator[tuple[str, Callable[[]
         "own": [(OWN_LAWS, lambda entry: drawn(entry, seed, rows=200))],
         "classic": [(folder / "classic.csv", lambda entry: classic(entry, seed))],
     }
-    makers["own-seen"] = makers["own-unseen"] = makers["own"]
+    makers["own-unseen"] = makers["own"]
     makers["srbench"] = [
         *makers["feynman"],
         (folder / "strogatz/formulas.tsv", lambda entry: strogatz(folder, entry, seed)),

@@ -64,14 +64,16 @@ class Choice:
     def winner(self) -> Candidate:
         candidates, tuning, places = self._candidates, self._tuning, range(len(self.costs))
         by_length = sorted(places, key=lambda at: (max(candidates[at].size, tuning.short_enough), self.costs[at]))
-        shortest = candidates[next(place for place in by_length if self._is_near(place, tuning.standard_errors))]
-        safest = min((at for at in places if not candidates[at].freedom), key=self.costs.__getitem__, default=None)
-        is_curve = len(self._rows.inputs) <= 2
-        # A curve that is shorter than the straight line, as c·x is, has no room for a pattern that is only chance.
-        if safest is None or not shortest.freedom or (is_curve and shortest.size < candidates[safest].size):
-            return shortest
+        shortest = next(place for place in by_length if self._is_near(place, tuning.standard_errors))
+        safe, is_curve = [at for at in places if not candidates[at].freedom], len(self._rows.inputs) <= 2
+        if safe and is_curve:  # A curve that is shorter than the straight line, as c·x is, has no room for chance.
+            line = candidates[min(safe, key=self.costs.__getitem__)]
+            safe += [at for at in places if candidates[at].size < line.size]
+        if not safe or shortest in safe:
+            return candidates[shortest]
+        safest = min(safe, key=self.costs.__getitem__)
         trust = min(2, (tuning.trust_on_a_curve if is_curve else tuning.trust_on_a_table) * self._kurtosis_factor)
-        return candidates[safest] if self._is_near(safest, trust) else shortest
+        return candidates[safest if self._is_near(safest, trust) else shortest]
 
     @property
     def rivals(self) -> list[Candidate]:
