@@ -91,7 +91,7 @@ class OwnProgram(Program):
             for row in self._rows(X):
                 try:
                     outputs.append(function(*row))
-                except (ArithmeticError, ValueError):
+                except ArithmeticError, ValueError:
                     outputs.append(math.nan)
                 except TypeError as error:
                     if "complex" not in str(error):

@@ -29,7 +29,7 @@ class Node:
     """A column of numbers: an argument, or an operation on other columns and constants."""
 
     operation: str
-    operands: tuple["Operand", ...] = ()
+    operands: tuple[Operand, ...] = ()
     possible: frozenset[float] | None = None  # All the values that it can take, if those are few and known
 
 
@@ -103,7 +103,7 @@ class Trace:
     def _follow(self, call: Callable[[], tuple[Operand, Operand]]) -> Outcome:
         try:
             outcome = Outcome(*call(), self._status)
-        except (ArithmeticError, ValueError):
+        except ArithmeticError, ValueError:
             outcome = Outcome(None, None, self("larger", self._status, RAISES))
         except Exception as error:
             raise self._refusal or NotCompilable(f"raises {error!r} when it is traced") from None

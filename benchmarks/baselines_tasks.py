@@ -36,7 +36,7 @@ class Task(NamedTuple):
         try:
             squares = [(function(*row) - target) ** 2 for row, target in zip(self.rows, self.targets, strict=True)]
             return math.fsum(squares) / len(squares)
-        except (OverflowError, ValueError):
+        except OverflowError, ValueError:
             return math.inf
 
 

@@ -1,6 +1,6 @@
 # A cluster of Linux machines that you reach by SSH. Fill in the four marked values, then run
 #     ray up cluster/config.yaml
-# from the root of this checkout. Each machine needs rsync, and the same minor version of Python, with venv.
+# from the root of this checkout. Each machine needs rsync, and Python 3.14 as python3, with venv.
 # Ray listens on the machines' own addresses, so they belong on a private network.
 cluster_name: mgp
 auth_mode: token

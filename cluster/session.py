@@ -34,7 +34,7 @@ def require_ray() -> None:
     if not find_spec("ray"):
         raise ClusterError(
             "More than one job needs Ray, which is not installed. Use n_jobs=1 (--jobs 1), or pip install "
-            "'ray[default]'. Ray has no build for Intel Macs or for Windows on Arm."
+            "'ray[default]'. Ray has a build for Python 3.14, and none for 3.15 or for Windows on Arm."
         )
 
 
@@ -110,7 +110,7 @@ def _host_and_port(address: str) -> tuple[str, int]:
 def _answers(address: str) -> bool:
     try:
         socket.create_connection(_host_and_port(address), _CONNECT_SECONDS).close()
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return False
     return True
 

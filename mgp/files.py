@@ -66,7 +66,7 @@ def write_atomically(path: str | os.PathLike[str], content: bytes, kind: Kind | 
             _send(target, content)
         else:
             _replace(target.resolve(), content, kind)
-    except (BrokenPipeError, FileExistsError):
+    except BrokenPipeError, FileExistsError:
         raise
     except OSError as error:
         raise OSError(f"{path} cannot be written: {error.strerror or error}") from error

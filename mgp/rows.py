@@ -28,7 +28,7 @@ class Rows(NamedTuple):
         """The weights, scaled so that they sum to the number of observations."""
         return self.shares * self.observations.sum()
 
-    def take(self, rows: slice | np.ndarray) -> "Rows":
+    def take(self, rows: slice | np.ndarray) -> Rows:
         return Rows(*(array[..., rows] for array in self))
 
 

@@ -12,7 +12,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import partial, wraps
 from itertools import accumulate
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numpy as np
 from deap import gp
@@ -23,7 +23,6 @@ from mgp.operators.feedback import Feedback
 GLOBAL_RANDOM = cast(random.Random, random)
 
 Trees = list[Any]
-Operator = TypeVar("Operator", bound=Callable[..., Any])
 
 
 def nodes_of(by_type: Mapping[type, list[Any]]) -> list[Any]:
@@ -90,7 +89,7 @@ def _children(
     )
 
 
-def on_features(child_trees: Operator) -> Operator:
+def on_features[Operator: Callable[..., Any]](child_trees: Operator) -> Operator:
     """Mark an operator that adds, drops or swaps whole trees, and so has nothing to do on a single one."""
     vars(child_trees)["varies_features"] = True
     return child_trees

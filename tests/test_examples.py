@@ -24,6 +24,7 @@ def test_the_laptop_script_finds_the_law(output_of):
 
 
 def test_the_cluster_study_shows_that_selection_helps(output_of, tmp_path):
+    pytest.importorskip("ray")
     output_of("cluster_study.py")
     success = pd.read_csv(tmp_path / "tournaments.csv").groupby("tournament_size").success.agg(["mean", "size"])
     assert success["size"].tolist() == [60] * 3

@@ -120,7 +120,7 @@ write_atomically("tables/a.csv", b"new")"""
 def test_a_killed_save_leaves_nothing():
     try:
         os.close(os.open("tables", os.O_TMPFILE | os.O_WRONLY))
-    except (AttributeError, OSError):
+    except AttributeError, OSError:
         pytest.skip("This file system has no unnamed files")
     killed_save()
     assert os.listdir("tables") == ["a.csv"]

@@ -147,7 +147,7 @@ def _setting(text: str) -> tuple[str, list[Any]]:
 def _literal(text: str) -> Any:
     try:
         return ast.literal_eval(text)
-    except (ValueError, SyntaxError):
+    except ValueError, SyntaxError:
         return _WORDS.get(text, text)
 
 

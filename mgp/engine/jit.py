@@ -15,7 +15,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import cache, cached_property, update_wrapper
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import numba
 import platformdirs
@@ -26,8 +26,6 @@ from numba.core.compiler import CompileResult
 from numba.extending import register_jitable
 
 from mgp.engine.linking import LinkOnly
-
-Function = TypeVar("Function", bound=Callable[..., Any])
 
 # NumPy's error model lets division vectorise. The flags are named because `fastmath=True` assumes away NaN.
 _OPTIONS: dict[str, Any] = {"error_model": "numpy", "fastmath": {"contract"}}
@@ -45,7 +43,7 @@ DOUBLES, DOUBLE_ROWS = types.float64[::1], types.float64[:, ::1]
 INDICES = types.int64[::1]
 
 
-def _for_kernels(function: Function, **options: Any) -> Function:
+def _for_kernels[Function: Callable[..., Any]](function: Function, **options: Any) -> Function:
     dispatcher: Any = numba.njit(**options)(function)
     # Numba would compile it again for each constant that it is called with.
     template = dispatcher.get_call_template
@@ -53,27 +51,27 @@ def _for_kernels(function: Function, **options: Any) -> Function:
     return dispatcher
 
 
-def helper(function: Function) -> Function:
+def helper[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile a function that other compiled code calls."""
     return _for_kernels(function, **_HELPER_OPTIONS)
 
 
-def refcount_free(function: Function) -> Function:
+def refcount_free[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile a helper that neither makes nor returns arrays, without the cost of counting references to them."""
     return _for_kernels(function, **_REFCOUNT_FREE_OPTIONS)
 
 
-def python_callable(function: Function) -> Function:
+def python_callable[Function: Callable[..., Any]](function: Function) -> Function:
     """Make a function `refcount_free` in compiled code, and leave it plain Python where Python calls it."""
     return register_jitable(**_REFCOUNT_FREE_OPTIONS)(function)
 
 
-def inlined(function: Function) -> Function:
+def inlined[Function: Callable[..., Any]](function: Function) -> Function:
     """Inline a `python_callable` function, so that the loop around it vectorises or no tuples are passed."""
     return register_jitable(**_REFCOUNT_FREE_OPTIONS, forceinline=True)(function)
 
 
-def reduction(function: Function) -> Function:
+def reduction[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile a `refcount_free` helper whose sums may be reordered, which vector instructions need."""
     options: dict[str, Any] = _REFCOUNT_FREE_OPTIONS | {"fastmath": {"contract", "reassoc", "nsz"}}
     return _for_kernels(function, **options)

@@ -29,69 +29,69 @@ class Lanes:
         self.builder = builder
         self.value = value
 
-    def _new(self, value: ir.Value) -> "Lanes":
+    def _new(self, value: ir.Value) -> Lanes:
         return Lanes(self.builder, value)
 
-    def _operand(self, other: "Lanes | float") -> ir.Value:
+    def _operand(self, other: Lanes | float) -> ir.Value:
         if isinstance(other, Lanes):
             return other.value
         return ir.Constant(_INTEGERS if self.value.type == _INTEGERS else _REALS, [other] * _WIDTH)
 
-    def _binary(self, on_reals: str, on_integers: str, other: "Lanes | float") -> "Lanes":
+    def _binary(self, on_reals: str, on_integers: str, other: Lanes | float) -> Lanes:
         name, flags = (on_reals, _UNFUSED) if self.value.type == _REALS else (on_integers, ())
         return self._new(getattr(self.builder, name)(self.value, self._operand(other), flags=flags))
 
-    def _call(self, name: str, *others: "Lanes | float") -> "Lanes":
+    def _call(self, name: str, *others: Lanes | float) -> Lanes:
         signature = ir.FunctionType(_REALS, [_REALS] * (1 + len(others)))
         function = cgutils.get_or_insert_function(self.builder.module, signature, f"llvm.{name}.v{_WIDTH}f64")
         return self._new(self.builder.call(function, [self.value, *map(self._operand, others)]))
 
-    def _compare(self, relation: str, other: "Lanes | float") -> "Lanes":
+    def _compare(self, relation: str, other: Lanes | float) -> Lanes:
         return self._new(self.builder.fcmp_ordered(relation, self.value, self._operand(other)))
 
-    def __add__(self, other: "Lanes | float") -> "Lanes":
+    def __add__(self, other: Lanes | float) -> Lanes:
         return self._binary("fadd", "add", other)
 
-    def __sub__(self, other: "Lanes | float") -> "Lanes":
+    def __sub__(self, other: Lanes | float) -> Lanes:
         return self._binary("fsub", "sub", other)
 
-    def __mul__(self, other: "Lanes | float") -> "Lanes":
+    def __mul__(self, other: Lanes | float) -> Lanes:
         return self._binary("fmul", "mul", other)
 
-    def __truediv__(self, other: "Lanes | float") -> "Lanes":
+    def __truediv__(self, other: Lanes | float) -> Lanes:
         return self._binary("fdiv", "sdiv", other)
 
-    def __and__(self, other: "Lanes | int") -> "Lanes":
+    def __and__(self, other: Lanes | int) -> Lanes:
         return self._new(self.builder.and_(self.value, self._operand(other)))
 
-    def __or__(self, other: "Lanes | int") -> "Lanes":
+    def __or__(self, other: Lanes | int) -> Lanes:
         return self._new(self.builder.or_(self.value, self._operand(other)))
 
-    def __xor__(self, other: "Lanes | int") -> "Lanes":
+    def __xor__(self, other: Lanes | int) -> Lanes:
         return self._new(self.builder.xor(self.value, self._operand(other)))
 
-    def __invert__(self) -> "Lanes":
+    def __invert__(self) -> Lanes:
         return self._new(self.builder.not_(self.value))
 
-    def __lshift__(self, places: int) -> "Lanes":
+    def __lshift__(self, places: int) -> Lanes:
         return self._new(self.builder.shl(self.value, self._operand(places)))
 
-    def __rshift__(self, places: int) -> "Lanes":
+    def __rshift__(self, places: int) -> Lanes:
         return self._new(self.builder.ashr(self.value, self._operand(places)))
 
-    def __neg__(self) -> "Lanes":
+    def __neg__(self) -> Lanes:
         return self._new(self.builder.fneg(self.value))
 
-    def __abs__(self) -> "Lanes":
+    def __abs__(self) -> Lanes:
         return self._call("fabs")
 
-    def __lt__(self, other: "Lanes | float") -> "Lanes":
+    def __lt__(self, other: Lanes | float) -> Lanes:
         return self._compare("<", other)
 
-    def __gt__(self, other: "Lanes | float") -> "Lanes":
+    def __gt__(self, other: Lanes | float) -> Lanes:
         return self._compare(">", other)
 
-    def __le__(self, other: "Lanes | float") -> "Lanes":
+    def __le__(self, other: Lanes | float) -> Lanes:
         return self._compare("<=", other)
 
     equals = partialmethod(_compare, "==")
@@ -101,10 +101,10 @@ class Lanes:
     rint = partialmethod(_call, "rint")
     times_plus = partialmethod(_call, "fma")  # Rounds only once.
 
-    def where(self, then: "Lanes | float", otherwise: "Lanes | float") -> "Lanes":
+    def where(self, then: Lanes | float, otherwise: Lanes | float) -> Lanes:
         return self._new(self.builder.select(self.value, self._operand(then), self._operand(otherwise)))
 
-    def in_libm(self, name: str, *others: "Lanes") -> "Lanes":
+    def in_libm(self, name: str, *others: Lanes) -> Lanes:
         """Apply the C library's function to one lane at a time, which rounds exactly as Python's `math` does."""
         builder, result = self.builder, ir.Constant(_REALS, None)
         signature = ir.FunctionType(ir.DoubleType(), [ir.DoubleType()] * (1 + len(others)))
@@ -114,11 +114,11 @@ class Lanes:
             result = builder.insert_element(result, builder.call(function, arguments), lane)
         return self._new(result)
 
-    def reinterpret(self) -> "Lanes":
+    def reinterpret(self) -> Lanes:
         """Read the bits of doubles as integers, or those of integers as doubles."""
         return self._new(self.builder.bitcast(self.value, _INTEGERS if self.value.type == _REALS else _REALS))
 
-    def look_up(self, table: np.ndarray, is_needed: "Lanes") -> "list[Lanes]":
+    def look_up(self, table: np.ndarray, is_needed: Lanes) -> list[Lanes]:
         """Return each column of `table` at these integers, or its first row, at no cost, if no lane `is_needed`."""
         builder, before = self.builder, self.builder.block
         content = ir.Constant(ir.ArrayType(ir.DoubleType(), table.size), table.ravel().tolist())

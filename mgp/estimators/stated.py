@@ -197,7 +197,7 @@ def _checked_bounds(bounds: Mapping[str, tuple[float | None, float | None]] | No
             name: (-math.inf if low is None else float(low), math.inf if high is None else float(high))
             for name, (low, high) in (bounds or {}).items()
         }
-    except (AttributeError, TypeError, ValueError):
+    except AttributeError, TypeError, ValueError:
         raise ValueError(
             f"bounds must be a dict from constants to pairs, such as {{'K': (0, None)}}, not {bounds!r}"
         ) from None

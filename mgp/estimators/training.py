@@ -21,7 +21,7 @@ class Training(NamedTuple):
     def weights(self) -> np.ndarray:
         return self.sample_weights * self.precisions
 
-    def relative_to(self, kept: np.ndarray | slice) -> "Training":
+    def relative_to(self, kept: np.ndarray | slice) -> Training:
         """Measure the error bars against the average of these rows."""
         mean = float(np.average(self.precisions[kept], weights=self.sample_weights[kept]))
         return self._replace(precisions=self.precisions / mean, sigma=self.sigma and self.sigma / mean**0.5)

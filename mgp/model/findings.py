@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable, Mapping
-from typing import TypeAlias
 
 import numpy as np
 from scipy.special import chdtrc
@@ -15,7 +14,7 @@ from mgp.model.text_table import Table
 from mgp.model.uncertainty import KNOWN_DISPERSION, PREDICTION
 from mgp.program.expression import significant
 
-Block: TypeAlias = str | Table | Display  # A display stands for its equations alone.
+type Block = str | Table | Display  # A display stands for its equations alone.
 
 FLATTERS = "The formula was fitted to these same rows, which flatters it."
 

@@ -99,7 +99,7 @@ def _least_deviance(start: Fit, rows: Rows, bounds: Bounds, steps: int, toleranc
                 xtol=1e-15,
                 gtol=None,
             )
-        except (ValueError, np.linalg.LinAlgError):  # The slopes overflowed.
+        except ValueError, np.linalg.LinAlgError:  # The slopes overflowed.
             return template, False
     return with_values(template, dict(zip(names, found.x * units, strict=True))), found.status > 0
 

@@ -34,7 +34,7 @@ class Column(NamedTuple):
     spread: float  # Zero for a term that is constant, or not finite on some row
 
     @classmethod
-    def of(cls, term: Expression, rows: Rows) -> "Column":
+    def of(cls, term: Expression, rows: Rows) -> Column:
         values = evaluate(term, rows.inputs, rows.length)
         with np.errstate(all="ignore"):
             mean, spread = mean_and_spread(values, rows.weights)
@@ -210,7 +210,7 @@ def _multinomial(design: np.ndarray, penalties: np.ndarray, rows: Rows) -> np.nd
     least = penalties[1:].min()
     scales = np.sqrt(least / penalties[1:])
     solver = "newton-cholesky" if len(rows.targets) * len(design) <= _MOST_FOR_NEWTON else "lbfgs"
-    model = LogisticRegression(C=1 / least / rows.length, solver=solver, max_iter=30 if solver != "lbfgs" else 300)
+    model = LogisticRegression(alpha=least * rows.length, solver=solver, max_iter=30 if solver != "lbfgs" else 300)
     with warnings.catch_warnings(action="ignore"):  # Short of convergence, the fit is still a good one.
         model.fit(design[1:].T * scales, rows.targets.argmax(axis=0), rows.shares * rows.length)
     return np.column_stack([model.intercept_, model.coef_ * scales])

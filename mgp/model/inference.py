@@ -138,7 +138,7 @@ class _Bins(NamedTuple):
     centres: np.ndarray  # (bins,)
 
     @classmethod
-    def of(cls, values: np.ndarray) -> "_Bins":
+    def of(cls, values: np.ndarray) -> _Bins:
         bins = min(_MOST_BINS, int(math.sqrt(len(values) / _LEAST_ROWS_IN_A_BIN)) + 1)
         edges = np.sort(values)[np.arange(1, bins) * len(values) // bins]
         # Ties with an edge form a bin of their own, so that a mark of 0 or 1 is always divided.

@@ -39,7 +39,7 @@ class Sample(NamedTuple):
         """The weights of a fit."""
         return self.weights if self.sigma is None else self.weights * np.square(self.sigma.min() / self.sigma)
 
-    def take(self, rows: np.ndarray) -> "Sample":
+    def take(self, rows: np.ndarray) -> Sample:
         table = self.X.iloc[rows] if hasattr(self.X, "iloc") else self.X[rows]
         return Sample(table, self.y[rows], self.weights[rows], None if self.sigma is None else self.sigma[rows])
 

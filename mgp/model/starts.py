@@ -101,7 +101,7 @@ class _Projection:
         size = rng.choice(sizes, shape) ** rng.choice(
             [0, 1, -1, 2, -2, -3], shape, p=[0.25, 0.25, 0.3, 0.07, 0.08, 0.05]
         )
-        size *= target ** rng.choice([0.0, 1, -1], shape, p=[0.8, 0.1, 0.1])
+        size = size * target ** rng.choice([0.0, 1, -1], shape, p=[0.8, 0.1, 0.1])
         size *= np.exp(rng.normal(0, 1.5, shape)) * rng.choice([1, -1], shape, p=[0.75, 0.25])
         draws = np.where(rng.random(shape) < 0.2, rng.choice(columns.ravel(), shape), size)
         low, high = self._low[len(self._linear) :], self._high[len(self._linear) :]

@@ -5,7 +5,7 @@ import warnings
 from collections.abc import Collection, Mapping
 from difflib import SequenceMatcher
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -21,8 +21,6 @@ from mgp.tables.times import SEASONS, holds_times, read_times
 MOST_CONSTANTS = 1000
 
 _TIME_SYMBOL = re.compile(rf"(?:(?:year|day|hour|minute|second)s|(?:sin|cos)_(?:{'|'.join(SEASONS)}))\((.+)\)")
-
-Value = TypeVar("Value")
 
 
 class Statement:
@@ -78,7 +76,7 @@ class Statement:
         if unknown := [name for name in declared if name in self.unknowns or name not in (*constants, *stems)]:
             raise ValueError(f"start or bounds names {listed(unknown)}, but the constants are {listed(stems)}")
 
-    def by_constant(self, values: Mapping[str, Value]) -> dict[str, Value]:
+    def by_constant[Value](self, values: Mapping[str, Value]) -> dict[str, Value]:
         """Hand what is said of ``V`` to each ``V[...]`` of which nothing is said itself."""
         stems = {stem for stem, _ in self._groups.values()}
         keys = {name: name if name in values else name.partition("[")[0] for name in constants_in(self.template)}

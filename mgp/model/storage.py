@@ -110,7 +110,7 @@ def load(path: str | PathLike[str]) -> Saved:
         raise ValueError(f"{path} is larger than any model file, which has at most {MOST_BYTES >> 20} MB")
     try:
         document = json.loads(Path(path).read_bytes())
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         raise ValueError(f"{path} is not a model file, or is damaged: it is not whole JSON") from None
     if not isinstance(document, dict) or document.get("format") != FORMAT:
         raise ValueError(f"{path} is not an mgp model file")

@@ -20,7 +20,7 @@ class Table(NamedTuple):
         columns = range(len(self.header))
         return [each > 0 and all(_NUMBER.fullmatch(row[each]) for row in self.rows) for each in columns]
 
-    def without_empty_columns(self) -> "Table":
+    def without_empty_columns(self) -> Table:
         kept = [each for each in range(len(self.header)) if any(row[each] for row in self.rows)]
         return Table([self.header[each] for each in kept], [[row[each] for each in kept] for row in self.rows])
 

@@ -75,7 +75,7 @@ class Uncertainty(NamedTuple):
             limits = mean[:, None] + spread[:, None] * np.interp(ndtri(chances), NORMAL_SCORES, self.quantiles)
         return np.where(self.is_nonnegative & (mean >= 0)[:, None], np.maximum(limits, 0), limits)
 
-    def renumbered(self, numbers: Mapping[int, int]) -> "Uncertainty":
+    def renumbered(self, numbers: Mapping[int, int]) -> Uncertainty:
         trends = tuple(each._replace(along=numbers.get(each.along, PREDICTION)) for each in self.trends)
         return self._replace(template=renumbered(self.template, numbers), trends=trends)
 

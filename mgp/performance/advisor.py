@@ -126,7 +126,7 @@ class Advisor:
                 evidence = pd.DataFrame(arrays["evidence"], systems, ["problems", "runs"])
                 model = PerformanceModel.from_arrays(arrays)
                 return cls(model, arrays["measure"].item(), evidence, float(arrays["margin"]))
-        except (BadZipFile, KeyError, TypeError, ValueError, zlib.error):
+        except BadZipFile, KeyError, TypeError, ValueError, zlib.error:
             raise ValueError(f"{path} was not written by Advisor.save, or is damaged") from None
         raise ValueError(f"{path} has format {version}, from a later mgp; this one reads {FORMAT_VERSION}")
 

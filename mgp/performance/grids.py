@@ -18,7 +18,7 @@ class Grid(NamedTuple):
     values: np.ndarray  # One axis for each variable, with NaN in the gaps
     steps: tuple[float, ...]  # The h of each axis
 
-    def standardised(self) -> "Grid":
+    def standardised(self) -> Grid:
         values, known = self.values.copy(), ~np.isnan(self.values)
         values[known] = standardise(values[known])
         return Grid(values, self.steps)
@@ -31,7 +31,7 @@ def as_grid(problem: Problem) -> Grid:
         raise ValueError("A truth table has no continuous indicators; use boolean_indicators")
     if isinstance(problem, ForecastProblem):
         return Grid(problem.series, (1.0,))
-    positions, steps = zip(*map(_axis, problem.names, problem.X.T), strict=True)
+    positions, steps = zip(*map(_axis, problem.names, problem.X.T, strict=True), strict=True)
     shape = [int(along.max()) + 1 for along in positions]
     if len(problem.y) <= _LEAST_FILLED * (points := np.prod(shape, dtype=float)):
         raise ValueError(

@@ -98,7 +98,7 @@ def _ridge_error(inputs: np.ndarray, target: np.ndarray) -> float:
     basis, singular, _ = np.linalg.svd(inputs, full_matrices=False)
     shrinkages = singular**2 / (singular**2 + len(target) * _PENALTIES[:, None])
     fits, leverages = (shrinkages * (target @ basis)) @ basis.T, shrinkages @ np.square(basis.T) + 1 / len(target)
-    return min(map(_held_out_rmse, target - fits, leverages))
+    return min(map(_held_out_rmse, target - fits, leverages, strict=True))
 
 
 def _held_out_rmse(residuals: np.ndarray, leverage: np.ndarray) -> float:

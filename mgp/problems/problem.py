@@ -20,7 +20,7 @@ class Problem:
     y: np.ndarray
     names: tuple[str, ...]
     tolerance: float  # The largest error that counts as a success
-    test: "Problem | None" = None  # Further rows, on which a study scores what was found
+    test: Problem | None = None  # Further rows, on which a study scores what was found
 
     def error(self, output: np.ndarray) -> float:
         """The sum of absolute errors, which on a truth table is the number of wrong rows."""
@@ -128,7 +128,7 @@ class RegressionProblem(Problem):
         if test is not None:
             self.test = self._test_rows(test, list(getattr(X, "columns", ())))
 
-    def _test_rows(self, test: Any, columns: list[Any]) -> "RegressionProblem":
+    def _test_rows(self, test: Any, columns: list[Any]) -> RegressionProblem:
         if not isinstance(test, tuple | list) or len(test) != 2:
             raise ValueError("test must be a pair (X, y)")
         if columns and list(getattr(test[0], "columns", columns)) != columns:

@@ -5,7 +5,7 @@ Build them with `mgp.program.algebra`, which keeps them in normal form.
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import lru_cache
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -29,7 +29,7 @@ ARITY = dict.fromkeys(FUNCTIONS, 1) | {"max": 2, "pow": 2}
 MOST_NESTING = 100  # Of a formula that is typed in or loaded. The search stays far below it.
 KEPT_PARTS = 4096  # For a cache of results by expression. The formulas of one fit share most of their parts.
 
-Columns: TypeAlias = Sequence[np.ndarray] | Mapping[int, np.ndarray] | np.ndarray
+type Columns = Sequence[np.ndarray] | Mapping[int, np.ndarray] | np.ndarray
 
 
 class Variable(NamedTuple):
@@ -49,21 +49,21 @@ class Sum(NamedTuple):
     """``constant + Σ coefficient * term``, with `terms` as (term, coefficient) pairs."""
 
     constant: float
-    terms: tuple[tuple["Expression", float], ...]
+    terms: tuple[tuple[Expression, float], ...]
 
 
 class Product(NamedTuple):
     """``Π base ** exponent``, with `factors` as (base, exponent) pairs."""
 
-    factors: tuple[tuple["Expression", float], ...]
+    factors: tuple[tuple[Expression, float], ...]
 
 
 class Call(NamedTuple):
     function: str
-    args: tuple["Expression", ...]
+    args: tuple[Expression, ...]
 
 
-Expression: TypeAlias = float | Constant | Variable | Sum | Product | Call
+type Expression = float | Constant | Variable | Sum | Product | Call
 
 
 def evaluate(expression: Expression, columns: Columns, rows: int | None = None) -> np.ndarray:

@@ -22,7 +22,7 @@ class Grammar:
     ret: type
 
     @staticmethod
-    def of(pset: gp.PrimitiveSetTyped) -> "Grammar":
+    def of(pset: gp.PrimitiveSetTyped) -> Grammar:
         if isinstance(pset, Grammar):
             return pset
         grammar = Grammar()

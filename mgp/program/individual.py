@@ -55,7 +55,7 @@ class Scored:
     fitness: Losses
     pruned = False  # Whether its simplifications have been tried
     born = 0  # The generation that made it
-    parents: tuple["Individual", ...] = ()  # Set only while it competes to survive, so that ancestors are freed.
+    parents: tuple[Individual, ...] = ()  # Set only while it competes to survive, so that ancestors are freed.
 
     @property
     def coefficients(self) -> np.ndarray:
@@ -76,7 +76,7 @@ class Individual(list[Tree], Scored):
         if fit is not None:
             self.fit = fit
 
-    def __deepcopy__(self, memo: dict[int, Any]) -> "Individual":
+    def __deepcopy__(self, memo: dict[int, Any]) -> Individual:
         clone = Individual([Tree(tree) for tree in self])
         vars(clone).update(vars(self), fitness=copy.copy(self.fitness))
         return clone

@@ -7,14 +7,14 @@ undefined, or have a pole, counts as unbounded.
 import math
 from collections.abc import Callable
 from functools import reduce
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from mgp.program.expression import FUNCTIONS, Call, Expression, Product, Sum, Variable, columns_used, evaluate
 
-Box: TypeAlias = ArrayLike  # (columns, 2) the least and the greatest value of each input
+type Box = ArrayLike  # (columns, 2) the least and the greatest value of each input
 
 _MOST_BOXES, _PROBES = 200, 256
 

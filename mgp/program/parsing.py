@@ -89,7 +89,7 @@ def parse_typed(text: str, names: Names, form: ModuleType = algebra) -> Expressi
     source = " ".join(_NAME.sub(stand_in, text).replace("^", "**").split())
     try:
         expression = _build(ast.parse(source, mode="eval").body, stand_ins, form)
-    except (RecursionError, MemoryError):
+    except RecursionError, MemoryError:
         raise ValueError(f"The formula is nested more than {MOST_NESTING} deep") from None
     except SyntaxError as error:
         cause = f"it is nested more than {MOST_NESTING} deep" if "nested" in error.msg else error.msg

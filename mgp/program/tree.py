@@ -5,7 +5,7 @@ Nodes and trees are never changed once made, so offspring share them with their 
 
 import struct
 from collections.abc import Iterable, Sequence
-from functools import cache
+from functools import cache, cached_property
 from typing import Any, NamedTuple, Self, SupportsIndex
 
 import numpy as np
@@ -29,7 +29,7 @@ class Symbol(NamedTuple):
     opcode: int
     column: int = 0
     complexity: int = 1
-    body: tuple["Node", ...] = ()  # A user's primitive, as a tree whose input columns are its arguments
+    body: tuple[Node, ...] = ()  # A user's primitive, as a tree whose input columns are its arguments
 
     def __reduce__(self) -> tuple:
         return _shared_symbol, tuple(self)
@@ -114,16 +114,13 @@ class Tree(gp.PrimitiveTree):
     """One feature."""
 
     tuned = False  # Whether the weights have been fitted since the shape was made.
-    code: bytes  # The packed `INSTRUCTION` records, made on first use. Equal codes compute equal columns.
 
     __init__ = list.__init__
 
-    def __getattr__(self, name: str) -> Any:
-        # Before Python 3.12, `cached_property` takes a lock that costs more than the packing does.
-        if name != "code":
-            raise AttributeError(name)
-        self.code = b"".join([node.code for node in self])
-        return self.code
+    @cached_property
+    def code(self) -> bytes:
+        """The packed `INSTRUCTION` records. Equal codes compute equal columns."""
+        return b"".join([node.code for node in self])
 
     def end(self, start: int) -> int:
         """Return the index after the subtree that is rooted at `start`."""
@@ -139,7 +136,7 @@ class Tree(gp.PrimitiveTree):
             return place
         return sum(len(node.code) for node in self[:place]) // INSTRUCTION.itemsize
 
-    def __deepcopy__(self, memo: dict[int, Any]) -> "Tree":
+    def __deepcopy__(self, memo: dict[int, Any]) -> Tree:
         # DEAP's own operators edit a clone in place, so a clone must not inherit what is cached about the shape.
         return Tree(self)
 

@@ -17,7 +17,7 @@ class Entry(NamedTuple):
     link: Link | None  # That of a sum of terms. A law is the mean itself.
 
     @classmethod
-    def of(cls, proposal: Proposal, link: Link) -> "Entry":
+    def of(cls, proposal: Proposal, link: Link) -> Entry:
         return cls(proposal, link if isinstance(proposal, Terms) else None)
 
 

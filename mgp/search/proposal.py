@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from itertools import compress
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 from mgp.program.expression import Expression
 
@@ -15,7 +15,7 @@ class Terms(NamedTuple):
     freedom: float = 0.0  # The degrees of freedom that went into choosing and tuning the terms
     signs: tuple[int, ...] = ()  # If given, each coefficient keeps this sign; 0 leaves one free
 
-    def only(self, kept: Sequence[bool]) -> "Terms":
+    def only(self, kept: Sequence[bool]) -> Terms:
         terms, ridges = tuple(compress(self.terms, kept)), tuple(compress(self.ridges, kept))
         return Terms(terms, ridges, self.freedom, tuple(compress(self.signs, kept)))
 
@@ -29,4 +29,4 @@ class Law(NamedTuple):
     is_written_out: bool = False  # It keeps its form and its fixed `Constant` nodes, and is not rounded.
 
 
-Proposal: TypeAlias = Terms | Law
+type Proposal = Terms | Law

@@ -99,7 +99,7 @@ class Tuning(NamedTuple):
     insert_term: float = 12
     insert_factor: float = 8
 
-    def for_classes(self) -> "Tuning":
+    def for_classes(self) -> Tuning:
         return self._replace(
             price_of_a_node=self.price_of_a_node * self.share_of_length_for_classes,
             adaptivity=self.adaptivity_for_classes,

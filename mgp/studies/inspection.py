@@ -87,4 +87,4 @@ def correlation_of(features: Any) -> float | None:
     with np.errstate(all="ignore"):
         spans = np.ptp(columns, axis=1, keepdims=True)
         varying = (columns / spans)[(np.isfinite(spans) & (spans > 0)).ravel()]
-    return mean_squared_correlation(np.corrcoef(varying)) if len(varying) > 1 else 0.0
+    return mean_squared_correlation(np.asarray(np.corrcoef(varying))) if len(varying) > 1 else 0.0

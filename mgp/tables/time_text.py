@@ -49,7 +49,7 @@ def days_of_date(text: str, order: str) -> float | None:
     hour = hour % 12 + 12 * (parts["half"] == "pm") if parts["half"] else hour
     try:
         moment = datetime(year, numbers[0] if numbers else int(month), int(parts.get("day", 1)), hour)
-    except (ValueError, OverflowError):
+    except ValueError, OverflowError:
         return None
     return (moment - EPOCH) / timedelta(days=1) + _minutes(parts) / 1440
 

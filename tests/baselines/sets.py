@@ -4,6 +4,7 @@ import math
 import operator
 import random
 from functools import partial
+from types import SimpleNamespace
 
 import numpy as np
 from deap import gp
@@ -66,13 +67,17 @@ def classifier():
 
 def outputs_in_deap(tree, pset, rows):
     """Run a tree by `gp.compile`. A row on which arithmetic fails, or that has no real output, gets NaN."""
+    # Python imports a module to divide huge integers, and cannot where DEAP has put None for the builtins.
+    pset = SimpleNamespace(
+        arguments=pset.arguments, context=pset.context | {"__builtins__": {"__import__": __import__}}
+    )
     function, outputs = gp.compile(tree, pset), []
     for row in rows:
         try:
             with np.errstate(all="ignore"):
                 output = function(*row)
             outputs.append(math.nan if isinstance(output, complex) else float(output))
-        except (ArithmeticError, ValueError):
+        except ArithmeticError, ValueError:
             outputs.append(math.nan)
     return np.array(outputs)
 

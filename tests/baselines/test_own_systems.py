@@ -247,7 +247,7 @@ def test_a_set_without_arguments_runs_its_effects_in_deaps_order():
         pset.addPrimitive(partial(log.append, letter), [], int, letter)
 
     def error(value):
-        wrong = sum(map(operator.ne, [*log, *"    "], "abbc"))
+        wrong = sum(map(operator.ne, [*log, *"    "], "abbc", strict=False))
         log.clear()
         return wrong
 

@@ -25,9 +25,10 @@ from tests.support import table
 )
 def test_ray_is_required_only_where_it_has_a_wheel_and_then_with_authentication(platform, machine, has_wheel):
     project = tomllib.loads((Path(__file__).parents[2] / "pyproject.toml").read_text())["project"]
-    here = {"sys_platform": platform, "platform_machine": machine}
+    here = {"sys_platform": platform, "platform_machine": machine, "python_version": "3.14"}
     rays = [each for each in map(Requirement, project["dependencies"]) if each.name == "ray"]
     assert any(each.marker.evaluate(here) for each in rays) == has_wheel
+    assert not any(each.marker.evaluate(here | {"python_version": "3.15"}) for each in rays)
     assert not any("2.60.1" in each.specifier for each in rays)
 
 

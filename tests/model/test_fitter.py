@@ -108,5 +108,5 @@ def test_classes_equal_logistic_regression(classes):
     labels = np.digitize(INPUTS[0] + RNG.normal(0, 0.2, 120), np.linspace(0, 1, classes + 1)[1:-1])
     standardised = (INPUTS.T - INPUTS.mean(1)) / INPUTS.std(1)
     noise, rows = Multinomial() if classes > 2 else Bernoulli(), rows_of(*np.eye(classes)[labels].T[classes == 2 :])
-    peer = LogisticRegression(C=1 / noise.least_ridge, tol=1e-10).fit(standardised, labels)
+    peer = LogisticRegression(alpha=noise.least_ridge, tol=1e-10).fit(standardised, labels)
     np.testing.assert_allclose(fitted(rows, noise).mean, peer.predict_proba(standardised).T[classes == 2 :], atol=2e-3)

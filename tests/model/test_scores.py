@@ -60,7 +60,9 @@ def test_a_classifiers_measures_match_scikit_learn(classes):
     )
     np.testing.assert_array_equal(scores.confusion(trial)[1], metrics.confusion_matrix(labels, said))
     events = (labels == "yes", chances[:, 1]) if is_binary else (labels == said, chances.max(axis=1))
-    np.testing.assert_allclose(scores.calibration(trial, chances)[1::-1], calibration_curve(*events, n_bins=5))
+    np.testing.assert_allclose(
+        scores.calibration(trial, chances)[1::-1], calibration_curve(*events, n_bins=5, strategy="uniform")
+    )
     assert scores.class_measures(trial, trial.baseline)["accuracy"] == pd.Series(labels).value_counts(True).max()
 
 

@@ -154,7 +154,7 @@ def with_an_adf(name):
     branch.addPrimitive(operator.sub, 2)
     main.addADF(branch)
     texts = f"{name}(ARG0, sin(ARG2))", "sub(given0, given1)"
-    return [main, branch], creator.Theirs(map(gp.PrimitiveTree.from_string, texts, [main, branch]))
+    return [main, branch], creator.Theirs(map(gp.PrimitiveTree.from_string, texts, [main, branch], strict=True))
 
 
 def test_individuals_with_adfs_are_varied_by_branch():

@@ -151,6 +151,7 @@ def test_the_command_resumes_and_never_writes_over_its_study(path, capsys):
 
 
 def test_one_job_and_small_fits_never_import_ray(path):
+    pytest.importorskip("ray")
     script = f"""
 import sys
 from mgp import FeatRegressor, Study

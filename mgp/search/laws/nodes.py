@@ -2,13 +2,13 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from operator import add
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 from mgp.engine.power_products import FUNCTIONS, SUM
 from mgp.program.primitives import Real
 from mgp.program.tree import Tree
 
-Exponents: TypeAlias = tuple[float, ...]
+type Exponents = tuple[float, ...]
 
 
 class Term(NamedTuple):
@@ -16,16 +16,16 @@ class Term(NamedTuple):
 
     coefficient: float
     exponents: Exponents
-    factors: tuple["Factor", ...] = ()
+    factors: tuple[Factor, ...] = ()
 
-    def scaled(self, scale: float) -> "Term":
+    def scaled(self, scale: float) -> Term:
         return Term(self.coefficient * scale, self.exponents, self.factors)
 
-    def with_factors(self, factors: tuple["Factor", ...] = ()) -> "Term":
+    def with_factors(self, factors: tuple[Factor, ...] = ()) -> Term:
         return Term(self.coefficient, self.exponents, factors)
 
-    def times(self, other: "Term") -> "Term":
-        exponents = tuple(map(add, self.exponents, other.exponents))
+    def times(self, other: Term) -> Term:
+        exponents = tuple(map(add, self.exponents, other.exponents, strict=True))
         return Term(self.coefficient * other.coefficient, exponents, self.factors + other.factors)
 
     @property
@@ -91,7 +91,7 @@ class Factor(NamedTuple):
         return text if self.power == 1 else f"{text}**{self.power:g}"
 
 
-Node: TypeAlias = Term | Factor
+type Node = Term | Factor
 
 
 def apply(function: int, *terms: Term, power: float = 1.0) -> Term:

@@ -46,7 +46,7 @@ def normalised(law: Factor, table: LawTable) -> Factor | None:
     """Return the normal form, or None if a constant part of the law is not a number."""
     try:
         return whole(*_sum(law.terms, table) or [table.constant(0.0)])
-    except (ArithmeticError, ValueError):
+    except ArithmeticError, ValueError:
         return None
 
 
@@ -156,7 +156,7 @@ def _standardised(
 def _dominance(term: Term, table: LawTable) -> tuple[bool, float]:
     """Rank a sum's terms for the one to hold still in a fit: the largest of those that have nothing else to fit."""
     is_plain = not term.factors and not any(exponent % 0.5 for exponent in term.exponents)
-    return is_plain, math.log(abs(term.coefficient)) + sum(map(mul, term.exponents, table.centres))
+    return is_plain, math.log(abs(term.coefficient)) + sum(map(mul, term.exponents, table.centres, strict=True))
 
 
 def _factored(outer: Term, power: float, terms: list[Term], table: LawTable) -> tuple[Term, list[Term]]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Hashable
 from random import Random
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,8 +13,6 @@ from mgp.search.laws.nodes import Factor, Term, prefix_order, total
 from mgp.search.laws.programs import encode, values_of
 from mgp.search.laws.regression import orthonormal, shortlist
 from mgp.search.laws.table import View
-
-Item = TypeVar("Item")
 
 
 class Site(NamedTuple):
@@ -77,7 +75,7 @@ class Linearised:
         )
         return shelf.terms[index], shelf.values[index, :rows], coefficient
 
-    def draw(self, key: Hashable, rank: Callable[[], list[Item]], rng: Random) -> Item:
+    def draw[Item](self, key: Hashable, rank: Callable[[], list[Item]], rng: Random) -> Item:
         """Draw from the head of a ranking, which is made only once for each key."""
         if key not in self._rankings:
             self._rankings[key] = rank()

@@ -49,7 +49,7 @@ class LawTable:
         return Term(1.0, tuple([float(exponent) if each == column else 0.0 for each in range(self.width)]))
 
     @cached_property
-    def views(self) -> list["View"]:
+    def views(self) -> list[View]:
         """All the rows, under each scale of error.
 
         An error is a mean square times the squared Jacobian of the compression, so that the least is the likeliest

@@ -63,7 +63,7 @@ class Variation:
             site = law.root if move in AT_THE_ROOT or rng.random() < 0.15 else rng.choice(law.sites)
             try:
                 term = move(law, site, rng)
-            except (ArithmeticError, IndexError, ValueError):  # The site is zero, or not finite, where the move looked.
+            except ArithmeticError, IndexError, ValueError:  # The site is zero, or not finite, where the move looked.
                 return None
         tree = term and law.replaced(site, term)
         is_allowed = tree and all(isinstance(node, Term) or node.function in self._functions for node in tree)

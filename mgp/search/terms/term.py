@@ -36,7 +36,7 @@ class Factor(NamedTuple):
     def format(self) -> str:
         return self.name
 
-    def unshifted(self) -> "Factor":
+    def unshifted(self) -> Factor:
         return self._replace(shifted=0, offset=0.0) if self.shifted or self.offset else self
 
 

@@ -95,7 +95,11 @@ def _arguments(factor: Factor, centres: list[float]) -> list[Term]:
         return [total(*factor.terms) if len(factor.terms) > 1 else factor.terms[0]]
     first = max(factor.terms, key=lambda term: math.log(abs(term.coefficient)) + np.dot(term.exponents, centres))
     ratios = [
-        Term(term.coefficient / first.coefficient, tuple(map(sub, term.exponents, first.exponents)), term.factors)
+        Term(
+            term.coefficient / first.coefficient,
+            tuple(map(sub, term.exponents, first.exponents, strict=True)),
+            term.factors,
+        )
         for term in factor.terms
         if term is not first
     ]
@@ -109,7 +113,7 @@ def exchange_power(law: Linearised, site: Site, rng: Random) -> Term | None:
         return None
     column = rng.choice([column for column, exponent in enumerate(term.exponents) if exponent])
     taken = table.variable(column, term.exponents[column]) if rng.random() < 0.75 else Term(1.0, term.exponents)
-    rest = Term(term.coefficient, tuple(map(sub, term.exponents, taken.exponents)), term.factors)
+    rest = Term(term.coefficient, tuple(map(sub, term.exponents, taken.exponents, strict=True)), term.factors)
     power = rng.choice((1, 1, 1, -1, 2)) / term.exponents[column]
     argument = Term(1.0, tuple([float(round(each * power)) for each in taken.exponents]))
     if rng.random() < 0.3:

@@ -213,4 +213,4 @@ def regroup(law: Linearised, site: Site, rng: Random) -> Term | None:
     power = rng.choice(POWERS)
     roots = [total(term.scaled(math.copysign(1, term.coefficient)), power=1 / power) for term in inner.terms]
     signs = [math.copysign(1, term.coefficient * power) if rng.random() < 0.7 else 1.0 for term in inner.terms]
-    return matched_by_scale(law, site, total(*map(Term.scaled, roots, signs), power=power))
+    return matched_by_scale(law, site, total(*map(Term.scaled, roots, signs, strict=True), power=power))
