@@ -16,7 +16,7 @@ if [[ ${1:-} != inside ]]; then
     cd "$scratch/checkout"
     python3 -m pip download --quiet --dest "$scratch/wheels" . setuptools
     # The head is held to an old release of one package, as if a new one had come out before the worker was launched.
-    echo 'tqdm==4.66.1' > "$scratch/head.constraints" && touch "$scratch/worker.constraints"
+    echo 'tqdm==4.70.1' > "$scratch/head.constraints" && touch "$scratch/worker.constraints"
     python3 -m pip download --quiet --dest "$scratch/wheels" --requirement "$scratch/head.constraints"
     unshare --net --pid --mount --fork --kill-child --mount-proc bash cluster/rehearse.sh inside "$scratch"
     exit
