@@ -196,3 +196,10 @@ def test_formulas_that_differ_only_in_their_constants_have_the_same_form(first, 
 @pytest.mark.parametrize("options", ["--units x=m", "--target-unit m", "--constant-units m"])
 def test_half_of_the_units_is_an_error_that_names_the_options(fit, options):
     assert "both --units, such as v=m/s m=kg, and --target-unit" in fit(LINE, options, status=1)
+
+
+def test_a_typed_in_formula_is_scored_on_the_rows_that_have_its_columns(tmp_path, capsys):
+    (path := tmp_path / "gaps.csv").write_text("x,other,y\n1,,2\n,1,5\n2,1,4\n3,1,7\n")
+    assert main(["score", "2*x", str(path), "--target", "y"]) == 0
+    out, err = capsys.readouterr()
+    assert out == f"R²  {1 - 1 / np.var([2, 4, 7]) / 3:.4f}  (3 rows)\n" and "will be left out: line 3" in err
