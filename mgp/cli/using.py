@@ -151,17 +151,16 @@ def score(options: argparse.Namespace) -> None:
     """Score a typed-in formula on a table, as it stands."""
     from dataclasses import replace
 
-    import numpy as np
-
     from mgp.cli.data import scored_rows
     from mgp.model.formula import Formula
-    from mgp.model.scores import with_gaps
+    from mgp.model.scores import rows_with_gaps
     from mgp.tables.target import warn_of_rows
 
     formula = replace(Formula.parse(options.formula), target=options.target.strip())
     X, y = scored_rows(formula, options.table, layout_of(options))
-    has_gap = np.isnan([np.zeros(len(y)), *with_gaps(formula, X).values()]).any(axis=0)
+    has_gap = rows_with_gaps(formula, X)
     if has_gap.all():
         raise ValueError("No row can be scored: each has a gap in the formula's columns")
     warn_of_rows(X.index[has_gap], "with a gap in the formula's columns will be left out")
-    print(f"R²  {formula.score(X[~has_gap], y[~has_gap]):.4f}  ({np.count_nonzero(~has_gap)} rows)")
+    X, y = X[~has_gap], y[~has_gap]
+    print(f"R²  {formula.score(X, y):.4f}  ({len(y)} rows)")

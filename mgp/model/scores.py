@@ -66,16 +66,19 @@ def is_stated(formula: Formula) -> bool:
     return formula.uncertainty is not None and formula.uncertainty.is_stated
 
 
-def with_gaps(formula: Formula, X: ArrayLike) -> dict[int, np.ndarray]:
-    """Return the values of the formula's inputs, with NaN where a number is missing."""
+def rows_with_gaps(formula: Formula, X: Any) -> np.ndarray:
+    """Mark the rows that lack a number which the formula reads."""
     unfilled = tuple(each._replace(fill=math.nan) for each in formula.inputs.definitions)
-    return formula.inputs._replace(definitions=unfilled).encode(X, formula.definitions, warn=False)
+    columns = formula.inputs._replace(definitions=unfilled).encode(X, formula.definitions, warn=False)
+    return np.isnan([np.zeros(len(X)), *columns.values()]).any(axis=0)
 
 
 def counted_rows(formula: Formula, sample: Sample) -> np.ndarray:
     """List the rows that count: those with a weight and, for a stated formula, with every number that it reads."""
-    columns = with_gaps(formula, sample.X).values() if is_stated(formula) or formula.functions else ()
-    return np.flatnonzero((sample.weights > 0) & ~np.isnan([sample.weights, *columns]).any(axis=0))
+    counts = sample.weights > 0
+    if is_stated(formula) or formula.functions:
+        counts &= ~rows_with_gaps(formula, sample.X)
+    return np.flatnonzero(counts)
 
 
 def run_trial(formula: Formula, training: Sample | None, test: Sample, kind: str, basis: str) -> Trial:
